@@ -1,0 +1,1 @@
+//! Checks accumulus from outside.

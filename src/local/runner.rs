@@ -1,0 +1,112 @@
+use std::num::NonZero;
+use std::time::Duration;
+use std::{fmt, thread};
+
+use crossbeam_channel::{bounded, unbounded};
+
+use super::event_loop::EventLoop;
+use super::executor::{run_tasks, send_heartbeats};
+use super::{Cancellation, JobError, Task, TaskError};
+use crate::protocol::Driver;
+use crate::sync::Std;
+
+/// Runs jobs for a [`Driver`] on this machine's threads.
+#[must_use]
+pub struct Runner<'a> {
+    pub(super) driver: &'a Driver<Std>,
+    pub(super) threads: usize,
+    pub(super) max_attempts: u32,
+    pub(super) cancellation: Cancellation,
+    pub(super) on_heartbeat: Box<dyn Fn() + Send + Sync + 'a>,
+    heartbeat_interval: Duration,
+}
+
+impl<'a> Runner<'a> {
+    /// A thread a core, four attempts a partition, and a heartbeat every 100 ms.
+    pub fn new(driver: &'a Driver<Std>) -> Self {
+        Self {
+            driver,
+            threads: thread::available_parallelism().map_or(1, NonZero::get),
+            max_attempts: 4,
+            cancellation: Cancellation::default(),
+            on_heartbeat: Box::new(|| ()),
+            heartbeat_interval: Duration::from_millis(100),
+        }
+    }
+
+    /// How many tasks run at once.
+    ///
+    /// # Panics
+    ///
+    /// If `threads` is 0.
+    pub fn threads(mut self, threads: usize) -> Self {
+        assert!(threads > 0, "a runner needs at least one thread");
+        self.threads = threads;
+        self
+    }
+
+    /// How often a partition is tried before its job fails.
+    ///
+    /// # Panics
+    ///
+    /// If `attempts` is 0.
+    pub fn max_attempts(mut self, attempts: u32) -> Self {
+        assert!(attempts > 0, "a partition needs at least one attempt");
+        self.max_attempts = attempts;
+        self
+    }
+
+    /// How often running tasks report their progress.
+    pub fn heartbeat_interval(mut self, interval: Duration) -> Self {
+        self.heartbeat_interval = interval;
+        self
+    }
+
+    /// Calls `show` on the event loop after each round of heartbeats. This is the moment to read
+    /// [`Accumulator::live`](crate::protocol::Accumulator::live).
+    pub fn on_heartbeat(mut self, show: impl Fn() + Send + Sync + 'a) -> Self {
+        self.on_heartbeat = Box::new(show);
+        self
+    }
+
+    /// Lets `cancellation` cancel this runner's jobs.
+    pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.cancellation = cancellation.clone();
+        self
+    }
+
+    /// Runs one job: `compute` for each of `partitions`, and again after an error or a panic.
+    /// The calling thread is the event loop. The outputs come in partition order.
+    ///
+    /// # Errors
+    ///
+    /// If a partition fails on every attempt, a merge fails, or the job is cancelled. It returns
+    /// only once every running attempt has.
+    pub fn run<T: Send>(
+        &self,
+        partitions: u32,
+        compute: impl Fn(&Task) -> Result<T, TaskError> + Sync,
+    ) -> Result<Vec<T>, JobError> {
+        let (task_sender, tasks) = unbounded();
+        let (watch_sender, watches) = unbounded();
+        // Bounded, so that heartbeats cannot pile up behind a slow loop.
+        let (events, event_receiver) = bounded(1);
+        thread::scope(|scope| {
+            for _ in 0..self.threads.min(partitions as usize) {
+                scope.spawn(|| run_tasks(&compute, &tasks, &events));
+            }
+            scope.spawn(|| send_heartbeats(self.heartbeat_interval, &watches, &events));
+            EventLoop::new(self, partitions, task_sender, watch_sender).run(event_receiver)
+        })
+    }
+}
+
+impl fmt::Debug for Runner<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runner")
+            .field("threads", &self.threads)
+            .field("max_attempts", &self.max_attempts)
+            .field("heartbeat_interval", &self.heartbeat_interval)
+            .finish_non_exhaustive()
+    }
+}

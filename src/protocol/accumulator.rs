@@ -1,0 +1,154 @@
+//! The driver-side handle of one accumulator.
+
+use std::marker::PhantomData;
+use std::sync::{Arc, Weak};
+
+use super::driver::State;
+use super::registry::Entry;
+use super::{AccumulatorId, Error, Tally, ZeroCopy};
+use crate::sync::primitives::Lock;
+use crate::sync::{Backend, DefaultBackend};
+use crate::value::Value;
+
+/// How to register an accumulator. The default has no name and does not count failed values.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub(super) name: Option<String>,
+    pub(super) count_failed_values: bool,
+}
+
+impl Options {
+    /// A named accumulator appears in [`TaskEnd`](super::TaskEnd) events. Names need not differ.
+    #[must_use]
+    pub fn named(name: impl Into<String>) -> Self {
+        Self {
+            name: Some(name.into()),
+            ..Self::default()
+        }
+    }
+
+    /// Whether the adds of a failed or killed task count too, as for Spark's own task metrics.
+    #[must_use]
+    pub fn count_failed_values(mut self, count: bool) -> Self {
+        self.count_failed_values = count;
+        self
+    }
+}
+
+/// What is merged and what is still running, at one moment. No add is in both.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Live<T: Tally> {
+    /// The merged value.
+    pub committed: T,
+    /// The latest heartbeats of running tasks, merged. It may fall, as when a task fails.
+    pub in_flight: T::Update,
+}
+
+/// An accumulator on the driver, made by [`Driver::register`](super::Driver::register).
+///
+/// Any thread may use it. When the last clone is dropped the driver forgets the accumulator, and
+/// skips its updates.
+pub struct Accumulator<T: Tally, B: Backend = DefaultBackend> {
+    pub(super) entry: Arc<Entry<T, B>>,
+    registration: Arc<Registration<B>>,
+}
+
+/// Apart from the entry, which the driver holds too, so that only a user's drop unregisters.
+struct Registration<B: Backend> {
+    id: AccumulatorId,
+    driver: Weak<B::Lock<State>>,
+}
+
+impl<B: Backend> Drop for Registration<B> {
+    fn drop(&mut self) {
+        if let Some(driver) = self.driver.upgrade() {
+            driver.with(|state| state.registry.remove(self.id));
+        }
+    }
+}
+
+impl<T: Tally, B: Backend> Accumulator<T, B> {
+    pub(super) fn new(entry: Arc<Entry<T, B>>, driver: Weak<B::Lock<State>>) -> Self {
+        let id = entry.id;
+        Self {
+            entry,
+            registration: Arc::new(Registration { id, driver }),
+        }
+    }
+
+    /// Its id.
+    #[must_use]
+    pub fn id(&self) -> AccumulatorId {
+        self.entry.id
+    }
+
+    /// Its name, if it has one.
+    #[must_use]
+    pub fn name(&self) -> Option<&str> {
+        self.entry.options.name.as_deref()
+    }
+
+    /// What a task needs in order to add to this accumulator.
+    #[must_use]
+    pub fn zero_copy(&self) -> ZeroCopy<T::Update> {
+        ZeroCopy {
+            id: self.entry.id,
+            count_failed_values: self.entry.options.count_failed_values,
+            value: PhantomData,
+        }
+    }
+
+    /// A copy of the merged value.
+    #[must_use]
+    pub fn snapshot(&self) -> T {
+        self.entry.values.with(|values| values.committed.clone())
+    }
+
+    /// The merged value, and beside it the progress of running tasks.
+    #[must_use]
+    pub fn live(&self) -> Live<T> {
+        self.entry.values.with(|values| {
+            let mut in_flight = T::Update::default();
+            for progress in values.in_flight.values() {
+                in_flight.merge(progress);
+            }
+            Live {
+                committed: values.committed.clone(),
+                in_flight: values.committed.news(in_flight),
+            }
+        })
+    }
+
+    /// Adds one input on the driver.
+    ///
+    /// # Errors
+    ///
+    /// If the value's merge fails or panics.
+    pub fn add(&self, input: <T::Update as Value>::Input) -> Result<(), Error> {
+        let mut update = T::Update::default();
+        update.add(input);
+        self.entry
+            .values
+            .with(|values| self.entry.absorb(values, &update, None))
+            .map_err(|failure| Error::Merge(vec![failure]))
+    }
+
+    /// Takes the merged value back to zero. Running tasks are still merged when they end.
+    pub fn reset(&self) {
+        self.entry
+            .values
+            .with(|values| values.committed = T::default());
+    }
+}
+
+impl<T: Tally, B: Backend> Clone for Accumulator<T, B> {
+    fn clone(&self) -> Self {
+        Self {
+            entry: Arc::clone(&self.entry),
+            registration: Arc::clone(&self.registration),
+        }
+    }
+}
+
+super::opaque_debug!(Accumulator<T: Tally, B: Backend>, id, name);

@@ -1,0 +1,20 @@
+//! The backend: whose atomics, locks and cells an accumulator is made of.
+//!
+//! Every variant and the whole protocol are written once, over [`Backend`]. The code that the
+//! checker explores is therefore the code that ships.
+
+mod native;
+pub(crate) mod primitives;
+
+pub use native::Std;
+
+/// A source of atomics, locks and cells. This trait is sealed.
+pub trait Backend: primitives::Primitives + Send + Sync + 'static {}
+
+/// The backend that a type gets when none is named: [`Std`], or loom under `--cfg loom`.
+#[cfg(not(loom))]
+pub type DefaultBackend = Std;
+
+/// The backend that a type gets when none is named: loom, because this is a `--cfg loom` build.
+#[cfg(loom)]
+pub type DefaultBackend = crate::model::hosted::Loom;

@@ -1,0 +1,84 @@
+use std::fmt::{Arguments, Debug};
+use std::sync::atomic::{self, AtomicU64, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use super::Backend;
+use super::primitives::{Cell, Lock, MAX_RING, Primitives, Word, std_like_locks};
+
+/// The standard library's primitives. This backend compiles to what one would write by hand.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Std;
+
+impl Backend for Std {}
+
+impl Primitives for Std {
+    type Word = AtomicU64;
+    type Cell<T: Copy + Debug + Send> = std::cell::Cell<T>;
+
+    const RING: usize = MAX_RING;
+
+    #[inline]
+    fn fence(order: Ordering) {
+        atomic::fence(order);
+    }
+
+    std_like_locks!();
+}
+
+impl Word for AtomicU64 {
+    #[inline]
+    fn named(_: Arguments<'_>, value: u64) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn load(&self, order: Ordering) -> u64 {
+        self.load(order)
+    }
+
+    #[inline]
+    fn store(&self, value: u64, order: Ordering) {
+        self.store(value, order);
+    }
+
+    #[inline]
+    fn fetch_add(&self, delta: u64, order: Ordering) {
+        self.fetch_add(delta, order);
+    }
+
+    #[inline]
+    fn modify(&self, order: Ordering, change: impl FnMut(u64) -> u64) {
+        // Relaxed: a failed attempt only fetches the value to try next.
+        self.update(order, Ordering::Relaxed, change);
+    }
+}
+
+impl<T: Copy + Send> Cell<T> for std::cell::Cell<T> {
+    #[inline]
+    fn named(_: Arguments<'_>, value: T) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn get(&self) -> T {
+        self.get()
+    }
+
+    #[inline]
+    fn set(&self, value: T) {
+        self.set(value);
+    }
+}
+
+impl<T: Send> Lock<T> for Mutex<T> {
+    #[inline]
+    fn named(_: Arguments<'_>, value: T) -> Self {
+        Self::new(value)
+    }
+
+    #[inline]
+    fn with<R>(&self, critical: impl FnOnce(&mut T) -> R) -> R {
+        critical(&mut self.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

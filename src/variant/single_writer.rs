@@ -1,0 +1,196 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::primitives::{MAX_RING, Word};
+use crate::sync::{Backend, DefaultBackend};
+use crate::value::Fixed;
+use crate::value::fixed::sealed::Array;
+
+/// The one handle that adds. It never waits, and any number of [`Reader`]s see whole snapshots.
+///
+/// This is the recommended variant. The writer keeps the value to itself, copies it into the next
+/// slot of a ring, and then publishes that slot's version. Unlike a seqlock's, the published slot
+/// is never the one being written, so a writer that stops in mid-add blocks nobody. The ring has
+/// 64 slots: 1 KiB for a sum and a count.
+///
+/// ```
+/// use accumulus::{value::Long, variant::SingleWriter};
+///
+/// let mut rows = SingleWriter::<Long>::new();
+/// let heartbeat = rows.reader();
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| (0..1000).for_each(|_| rows.add(2)));
+///     let seen = heartbeat.snapshot();
+///     assert_eq!(seen.sum(), 2 * seen.count() as i64);
+/// });
+/// ```
+///
+/// A second writer does not compile:
+///
+/// ```compile_fail,E0499
+/// use accumulus::{value::Long, variant::SingleWriter};
+///
+/// let mut rows = SingleWriter::<Long>::new();
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| rows.add(1));
+///     scope.spawn(|| rows.add(2));
+/// });
+/// ```
+pub struct SingleWriter<V: Fixed, B: Backend = DefaultBackend> {
+    value: V,
+    version: u64,
+    ring: Arc<Ring<V, B>>,
+}
+
+/// Takes whole snapshots of a [`SingleWriter`], from any thread. It may outlive the writer.
+pub struct Reader<V: Fixed, B: Backend = DefaultBackend> {
+    ring: Arc<Ring<V, B>>,
+}
+
+struct Ring<V: Fixed, B: Backend> {
+    /// The newest version that is whole. Padded, as readers poll it while the writer fills slots.
+    version: CachePadded<B::Word>,
+    slots: [Slot<V, B>; MAX_RING],
+}
+
+type Slot<V, B> =
+    <<V as Fixed>::Words as Array>::Of<<B as crate::sync::primitives::Primitives>::Word>;
+
+impl<V: Fixed, B: Backend> Ring<V, B> {
+    #[inline]
+    fn slot(&self, version: u64) -> &[B::Word] {
+        self.slots[version as usize % B::RING].as_ref()
+    }
+}
+
+impl<V: Fixed, B: Backend> SingleWriter<V, B> {
+    /// Adds one input.
+    #[inline]
+    pub fn add(&mut self, input: V::Input) {
+        self.publish(|value| value.add(input));
+    }
+
+    /// Adds everything that `other` holds.
+    #[inline]
+    pub fn merge(&mut self, other: &V) {
+        self.publish(|value| value.merge(other));
+    }
+
+    /// Goes back to zero.
+    pub fn reset(&mut self) {
+        self.publish(V::reset);
+    }
+
+    /// The current value. The writer reads its own copy, at no cost.
+    #[inline]
+    pub fn snapshot(&self) -> V {
+        self.value
+    }
+
+    /// A handle for other threads.
+    pub fn reader(&self) -> Reader<V, B> {
+        Reader {
+            ring: Arc::clone(&self.ring),
+        }
+    }
+
+    #[inline]
+    fn publish(&mut self, change: impl FnOnce(&mut V)) {
+        // Everything is read into locals first: after the fence the compiler would read it again.
+        let mut value = self.value;
+        change(&mut value);
+        let words = value.to_words();
+        let version = self.version.wrapping_add(1);
+        let ring = &*self.ring;
+
+        // Release: a reader that sees one of the words below must also see the version that was
+        // published before them, which is how it learns that its slot is being reused.
+        B::fence(Release);
+        for (field, &word) in ring.slot(version).iter().zip(words.as_ref()) {
+            // Relaxed: ordered by the fence above and by the store below.
+            field.store(word, Relaxed);
+        }
+        // Release: whoever sees this version sees its slot, and all that this thread did before.
+        ring.version.store(version, Release);
+
+        self.value = value;
+        self.version = version;
+    }
+}
+
+impl<V: Fixed, B: Backend> Reader<V, B> {
+    /// A value that the accumulator really had, and no older than this thread's last snapshot.
+    ///
+    /// It tries again only if the writer went all the way round the ring during the attempt.
+    #[inline]
+    pub fn snapshot(&self) -> V {
+        loop {
+            if let Some(value) = self.try_snapshot() {
+                return value;
+            }
+        }
+    }
+
+    /// One attempt at [`snapshot`](Self::snapshot), for a caller that must never loop.
+    #[inline]
+    pub fn try_snapshot(&self) -> Option<V> {
+        // Acquire: pairs with the writer's store, so no word below is older than this version.
+        let version = self.ring.version.load(Acquire);
+        let slot = self.ring.slot(version);
+        // Relaxed: ordered by the load above and by the fence below.
+        let words = V::Words::from_fn(|field| slot[field].load(Relaxed));
+
+        // Could a word be newer than `version`? The next version to use this slot is
+        // `version + RING`, and the writer publishes `version + RING - 1` before its fence.
+        // - If we read a word of that write or of a later one, its fence synchronises with ours,
+        //   `newest` is at least `version + RING - 1`, and we give up.
+        // - If we read none, every word is of `version`. We may still give up, which is safe.
+        B::fence(Acquire);
+        let newest = self.ring.version.load(Relaxed);
+        (newest.wrapping_sub(version) < B::RING as u64 - 1).then(|| V::from_words(words))
+    }
+}
+
+impl<V: Fixed, B: Backend> Default for SingleWriter<V, B> {
+    fn default() -> Self {
+        let value = V::default();
+        let zero = value.to_words();
+        let slot = |index| {
+            V::Words::array_of(|field| {
+                let word = zero.as_ref()[field];
+                match V::FIELDS.get(field) {
+                    Some(name) => Word::named(format_args!("slot[{index}].{name}"), word),
+                    None => Word::named(format_args!("slot[{index}].{field}"), word),
+                }
+            })
+        };
+        let ring = Ring {
+            version: CachePadded::new(Word::named(format_args!("version"), 0)),
+            slots: std::array::from_fn(slot),
+        };
+        Self {
+            value,
+            version: 0,
+            ring: Arc::new(ring),
+        }
+    }
+}
+
+super::new_and_debug!(SingleWriter, Fixed);
+
+impl<V: Fixed, B: Backend> Clone for Reader<V, B> {
+    fn clone(&self) -> Self {
+        Self {
+            ring: Arc::clone(&self.ring),
+        }
+    }
+}
+
+impl<V: Fixed + fmt::Debug, B: Backend> fmt::Debug for Reader<V, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Reader").field(&self.snapshot()).finish()
+    }
+}
