@@ -8,3 +8,7 @@ pub mod protocol;
 pub mod sync;
 pub mod value;
 pub mod variant;
+#[cfg(any(feature = "check", loom))]
+pub mod model;
+#[cfg(feature = "check")]
+pub mod check;

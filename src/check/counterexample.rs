@@ -1,0 +1,224 @@
+//! A counterexample: how it reads, and how it is saved.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use serde::{Deserialize, Serialize};
+
+use super::Property;
+use crate::model::rt::event::Step;
+use crate::model::trace::Line;
+
+const VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+/// The most adds or reads of a scenario's thread.
+pub(crate) const MAX_SIZE: usize = 8;
+
+/// Which model, at which size.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub(crate) scenario: String,
+    pub(crate) variant: String,
+    pub(crate) adds: usize,
+    pub(crate) reads: usize,
+    /// Whether more readers or writers join in, to make six threads.
+    pub(crate) crowded: bool,
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plural = |count: usize| if count == 1 { "" } else { "s" };
+        write!(f, "{}", self.scenario)?;
+        if !self.variant.is_empty() {
+            write!(f, ", {}", self.variant)?;
+        }
+        if self.adds > 0 {
+            write!(f, ", {} add{}", self.adds, plural(self.adds))?;
+        }
+        if self.reads > 0 {
+            write!(f, " x {} read{}", self.reads, plural(self.reads))?;
+        }
+        Ok(())
+    }
+}
+
+/// All that a replay needs. This is the saved file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Saved {
+    version: u32,
+    #[serde(flatten)]
+    pub(crate) label: Label,
+    pub(crate) property: Property,
+    pub(crate) spawn_order: usize,
+    pub(crate) schedule: Vec<Step>,
+}
+
+impl Saved {
+    pub(super) fn new(label: &Label, property: Property, order: usize, schedule: Vec<Step>) -> Self {
+        Self {
+            version: VERSION,
+            label: label.clone(),
+            property,
+            spawn_order: order,
+            schedule,
+        }
+    }
+
+    pub(crate) fn load(path: &Path) -> Result<Self, ReplayError> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+
+        let mut text = String::new();
+        let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
+        let path = path.to_owned();
+        let length = read.map_err(|source| ReplayError::Unreadable { path, source })?;
+        if length as u64 > MAX_FILE_BYTES {
+            return Err(ReplayError::Damaged(format!("it is over {MAX_FILE_BYTES} bytes long")));
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let damaged = |error: serde_json::Error| ReplayError::Damaged(error.to_string());
+        let Header { version } = serde_json::from_str(text).map_err(damaged)?;
+        if version != VERSION {
+            return Err(ReplayError::UnknownVersion(version));
+        }
+        let saved: Self = serde_json::from_str(text).map_err(damaged)?;
+        if saved.label.adds.max(saved.label.reads) > MAX_SIZE {
+            return Err(ReplayError::Damaged(format!("it has over {MAX_SIZE} adds or reads")));
+        }
+        Ok(saved)
+    }
+}
+
+/// Why a saved counterexample did not fail again.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// The file cannot be read as UTF-8 text.
+    #[error("cannot read {}: {source}", path.display())]
+    #[non_exhaustive]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The file is not a whole counterexample.
+    #[error("the file is damaged, or is no counterexample: {0}")]
+    Damaged(String),
+    /// The file has this format version, which this release does not know.
+    #[error("the file has format version {0}, and this release reads version {VERSION}")]
+    UnknownVersion(u32),
+    /// The file was saved by another check.
+    #[error("the file is of another check: {0}")]
+    OtherCheck(String),
+    /// The code no longer takes the saved steps.
+    #[error("the schedule no longer fits the code: {0}")]
+    DoesNotFit(String),
+    /// The code took the saved steps, and the property held.
+    #[error("the schedule still fits, and no longer violates `{0}`")]
+    NoLongerFails(Property),
+}
+
+/// One execution that violates a property. `Display` gives it with one column a thread.
+///
+/// It has been run a second time, and checked against the axioms of the memory model. So it is
+/// not one of loom's false alarms.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counterexample {
+    #[serde(flatten)]
+    pub(crate) saved: Saved,
+    pub(crate) explanation: String,
+    pub(crate) threads: Vec<String>,
+    pub(crate) trace: Vec<Line>,
+}
+
+impl Counterexample {
+    /// The property that it violates.
+    #[must_use]
+    pub fn property(&self) -> Property {
+        self.saved.property
+    }
+
+    /// One sentence on what went wrong.
+    #[must_use]
+    pub fn explanation(&self) -> &str {
+        &self.explanation
+    }
+
+    /// Whether a load reads an older store than the newest, which no mere interleaving does.
+    #[must_use]
+    pub fn has_stale_read(&self) -> bool {
+        self.trace.iter().any(|line| line.stale)
+    }
+
+    /// Saves the schedule, for `replay`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        fs::write(path, serde_json::to_string(&self.saved)? + "\n")
+    }
+
+    pub(crate) fn title(&self) -> String {
+        format!("`{}` is violated: {}", self.saved.property, self.saved.label)
+    }
+
+    /// The threads that have a line, as their columns come.
+    pub(crate) fn lanes(&self) -> Vec<usize> {
+        let has_line = |thread: &usize| self.trace.iter().any(|line| line.thread == *thread);
+        (0..self.threads.len()).filter(has_line).collect()
+    }
+}
+
+impl Line {
+    /// All but the source location.
+    pub(crate) fn text(&self) -> String {
+        if self.action == "note" {
+            return format!("// {}", self.value.as_deref().unwrap_or_default());
+        }
+        let parts = [
+            Some(self.action.clone()),
+            self.field.clone(),
+            self.value.as_ref().map(|value| format!("= {value}")),
+            self.ordering.as_ref().map(|ordering| format!("({ordering})")),
+            self.stale.then(|| "STALE".to_owned()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// A table in plain ASCII, of at most 100 columns.
+pub(crate) fn plain_table() -> Table {
+    let mut table = Table::new();
+    table.load_style(presets::ASCII_MARKDOWN);
+    table.set_content_arrangement(ContentArrangement::Dynamic);
+    table.set_width(100);
+    table
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lanes = self.lanes();
+        let names = lanes.iter().map(|&thread| self.threads[thread].as_str());
+        let mut table = plain_table();
+        // Wrapping would make a trace of many threads unreadable.
+        table.set_content_arrangement(ContentArrangement::Disabled);
+        table.set_header(names.chain(["source"]));
+        for line in &self.trace {
+            let cell = |&thread: &usize| if thread == line.thread { line.text() } else { String::new() };
+            let source = line.location.clone().unwrap_or_default();
+            table.add_row(lanes.iter().map(cell).chain([source]));
+        }
+        write!(f, "{}\n\n{table}\n\n{}", self.title(), self.explanation)?;
+        if self.has_stale_read() {
+            write!(f, "\nA STALE load reads an older store than the newest, as the memory model allows.")?;
+        }
+        Ok(())
+    }
+}

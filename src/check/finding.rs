@@ -1,0 +1,207 @@
+//! Verdicts with their evidence.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::{env, fmt, fs, io, thread};
+
+use serde::{Deserialize, Serialize};
+
+use super::counterexample::{Label, plain_table};
+use super::{Counterexample, Coverage, Engine, Property, Verdict};
+
+/// One engine's verdict on one property in one scenario.
+///
+/// It serialises as a result of `accumulus check --format json` does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    #[serde(flatten)]
+    pub(crate) label: Label,
+    pub(crate) property: Property,
+    pub(crate) engine: Engine,
+    pub(crate) verdict: Verdict,
+    pub(crate) coverage: Coverage,
+    pub(crate) note: Option<String>,
+    pub(crate) threads: usize,
+    pub(crate) executions: u64,
+    pub(crate) outcomes: BTreeSet<String>,
+    pub(crate) counterexample: Option<Counterexample>,
+}
+
+impl Finding {
+    pub(crate) fn unexplored(label: &Label, property: Property, engine: Engine, cause: String) -> Self {
+        Self {
+            label: label.clone(),
+            property,
+            engine,
+            verdict: Verdict::Inconclusive,
+            coverage: Coverage::Partial,
+            note: Some(cause),
+            threads: 0,
+            executions: 0,
+            outcomes: BTreeSet::new(),
+            counterexample: None,
+        }
+    }
+
+    /// The scenario's name, or `program`.
+    #[must_use]
+    pub fn scenario(&self) -> &str {
+        &self.label.scenario
+    }
+
+    /// The property that was judged.
+    #[must_use]
+    pub fn property(&self) -> Property {
+        self.property
+    }
+
+    /// The engine that judged it.
+    #[must_use]
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    /// The verdict.
+    #[must_use]
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// How much was explored.
+    #[must_use]
+    pub fn coverage(&self) -> Coverage {
+        self.coverage
+    }
+
+    /// Why the coverage is `partial` or `bounded`.
+    #[must_use]
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+
+    /// How many executions were run, those thrown away as impossible or repeated included.
+    #[must_use]
+    pub fn executions(&self) -> u64 {
+        self.executions
+    }
+
+    /// The distinct outcomes: final values for `exact`, and otherwise a reader's snapshots.
+    #[must_use]
+    pub fn outcomes(&self) -> &BTreeSet<String> {
+        &self.outcomes
+    }
+
+    /// The shortest counterexample, if the verdict is `violated`.
+    #[must_use]
+    pub fn counterexample(&self) -> Option<&Counterexample> {
+        self.counterexample.as_ref()
+    }
+}
+
+/// All the findings of a [`Check`](super::Check) or a [`Program`](super::Program).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use = "a report fails no test until it is asserted"]
+pub struct Report(pub(crate) Vec<Finding>);
+
+impl Report {
+    /// Every finding.
+    #[must_use]
+    pub fn findings(&self) -> &[Finding] {
+        &self.0
+    }
+
+    /// `violated` if any finding is, else `inconclusive` if any is or there is none, else `holds`.
+    #[must_use]
+    pub fn verdict(&self) -> Verdict {
+        let worst = self.0.iter().map(Finding::verdict).max();
+        worst.unwrap_or(Verdict::Inconclusive)
+    }
+
+    /// The properties that are violated.
+    #[must_use]
+    pub fn violated(&self) -> BTreeSet<Property> {
+        self.counterexamples().map(Counterexample::property).collect()
+    }
+
+    /// The shortest counterexample of all. A data race, a deadlock or a panic comes first.
+    #[must_use]
+    pub fn counterexample(&self) -> Option<&Counterexample> {
+        self.counterexamples().min_by_key(|found| {
+            let rank = match found.property() {
+                Property::RaceFree | Property::Completes => 0,
+                // Its trace shows an absence, and is the hardest to read.
+                Property::Publishes => 2,
+                _ => 1,
+            };
+            (rank, found.trace.len(), found.has_stale_read())
+        })
+    }
+
+    /// Passes only if everything holds.
+    ///
+    /// # Panics
+    ///
+    /// Otherwise, with the report. The shortest counterexample is saved under the build folder,
+    /// and the message says how to replay it.
+    #[track_caller]
+    pub fn assert(&self) {
+        if self.verdict() == Verdict::Holds {
+            return;
+        }
+        let replay = match self.counterexample().map(save_for_this_test) {
+            None => String::new(),
+            Some(Ok(path)) => format!(
+                "\n\nTo run just this execution again, put this in the place of `.assert()`:\n    \
+                 .replay({path:?})"
+            ),
+            Some(Err(error)) => format!("\n\nThe counterexample could not be saved: {error}"),
+        };
+        panic!("the check's verdict is `{}`\n\n{self}{replay}\n", self.verdict());
+    }
+
+    fn counterexamples(&self) -> impl Iterator<Item = &Counterexample> {
+        self.0.iter().filter_map(Finding::counterexample)
+    }
+}
+
+fn save_for_this_test(counterexample: &Counterexample) -> io::Result<PathBuf> {
+    let program = env::current_exe()?;
+    // cargo marks the root of its build folder with this file.
+    let target = program.ancestors().find(|folder| folder.join("CACHEDIR.TAG").exists());
+    let folder = target.map_or_else(env::temp_dir, PathBuf::from).join("accumulus");
+    let test = thread::current().name().unwrap_or("check").replace(|c: char| !c.is_alphanumeric(), "_");
+    let Label { scenario, .. } = &counterexample.saved.label;
+    let path = folder.join(format!("{test}.{scenario}.{}.json", counterexample.property()));
+    fs::create_dir_all(folder)?;
+    counterexample.save(&path).map(|()| path)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return write!(f, "Nothing was judged: no chosen scenario and engine has a claimed property.");
+        }
+        let mut table = plain_table();
+        table.set_header(["check", "engine", "explored", "not holding"]);
+        let mut notes = BTreeSet::new();
+        for search in self.0.chunk_by(|a, b| (&a.label, a.engine) == (&b.label, b.engine)) {
+            let failing = search.iter().filter(|finding| finding.verdict != Verdict::Holds);
+            let failing: Vec<_> = failing.map(|one| format!("{} {}", one.property, one.verdict)).collect();
+            let first = &search[0];
+            let label = Label {
+                variant: String::new(),
+                ..first.label.clone()
+            };
+            let explored = format!("{} {}", first.executions, first.coverage);
+            table.add_row([label.to_string(), first.engine.to_string(), explored, failing.join("\n")]);
+            notes.extend(search.iter().filter_map(|one| Some((one.coverage, one.note.as_ref()?))));
+        }
+        write!(f, "{table}")?;
+        for (coverage, note) in notes {
+            write!(f, "\n{coverage}: {note}")?;
+        }
+        self.counterexample().map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))
+    }
+}
+
+impl std::error::Error for Report {}

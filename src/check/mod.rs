@@ -1,0 +1,31 @@
+//! Is my accumulator right, and which interleaving breaks it?
+//!
+//! Build your type from the [`model`](crate::model) types. Then:
+//!
+//! - [`Check`] runs an accumulator through every [`Scenario`] and judges every [`Property`].
+//! - [`Program`] explores any closure of your own threads, for its outcomes or an invariant.
+//!
+//! Both run in an ordinary `#[test]`, can [`audit`](Check::audit) your memory orderings, and can
+//! [`replay`](Check::replay) a saved [`Counterexample`].
+
+mod accumulator;
+pub(crate) mod audit;
+pub(crate) mod counterexample;
+mod evidence;
+mod finding;
+mod program;
+mod reference;
+pub(crate) mod scenario;
+pub(crate) mod settings;
+pub(crate) mod shrink;
+pub(crate) mod subject;
+pub(crate) mod trial;
+pub(crate) mod vocabulary;
+
+pub use accumulator::Check;
+pub use audit::{Audit, AuditedOrdering};
+pub use counterexample::{Counterexample, ReplayError};
+pub use finding::{Finding, Report};
+pub use program::{Incomplete, Outcomes, Program};
+pub use scenario::Scenario;
+pub use vocabulary::{Coverage, Engine, Property, Verdict};

@@ -1,0 +1,211 @@
+//! Exploring a closure of the user's own threads.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Debug};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::counterexample::{Label, Saved};
+use super::settings::{Settings, settings_methods};
+use super::trial::{AnyTrial, Judge, Trial};
+use super::{Audit, Counterexample, Coverage, Property, ReplayError, Report};
+use crate::model::search::{ModelFn, Predicate};
+
+/// A closure that spawns [`model`](crate::model) threads and returns an outcome.
+///
+/// It is run once for every execution, so it must be deterministic, and make what it shares anew.
+/// A data race, a deadlock or a panic in it is always a violation.
+///
+/// ```
+/// use accumulus::check::{Program, Property};
+/// use accumulus::model::sync::atomic::{AtomicU64, Ordering::Relaxed};
+/// use accumulus::model::{sync::Arc, thread};
+///
+/// let lost_update = Program::new(|| {
+///     let total = Arc::new(AtomicU64::new(0));
+///     let shared = Arc::clone(&total);
+///     let task = thread::spawn(move || shared.store(shared.load(Relaxed) + 1, Relaxed));
+///     total.store(total.load(Relaxed) + 2, Relaxed);
+///     task.join().unwrap();
+///     total.load(Relaxed)
+/// });
+/// assert_eq!(lost_update.outcomes().unwrap().set, [1, 2, 3].into());
+///
+/// let report = lost_update.invariant("both adds count", |total| *total == 3).run();
+/// assert_eq!(report.violated(), [Property::Invariant].into());
+/// ```
+#[must_use = "a program is not explored until it is run"]
+pub struct Program<T> {
+    model: ModelFn<T>,
+    claims: Claims<T>,
+    settings: Settings,
+}
+
+struct Claims<T> {
+    /// What a broken invariant is reported as.
+    property: Property,
+    invariants: Vec<(String, Predicate<T>)>,
+    goals: Vec<(String, Predicate<T>)>,
+}
+
+/// Every outcome of a [`Program`] whose search finished.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcomes<T> {
+    /// The distinct outcomes.
+    pub set: BTreeSet<T>,
+    /// How much was explored. It is never `partial`.
+    pub coverage: Coverage,
+    /// How many executions were run.
+    pub executions: u64,
+}
+
+/// A search for outcomes that was cut short, or met a data race, a deadlock or a panic.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+#[non_exhaustive]
+pub struct Incomplete<T> {
+    /// The limit that was touched, or the counterexample.
+    pub cause: String,
+    /// The outcomes that were seen all the same.
+    pub seen: BTreeSet<T>,
+}
+
+impl<T: Ord + Debug + Send + 'static> Program<T> {
+    /// A program with no invariant yet.
+    pub fn new(threads: impl Fn() -> T + Send + Sync + 'static) -> Self {
+        Self {
+            model: Arc::new(threads),
+            claims: Claims {
+                property: Property::Invariant,
+                invariants: Vec::new(),
+                goals: Vec::new(),
+            },
+            settings: Settings::default(),
+        }
+    }
+
+    /// Claims that `holds` is true of every outcome. `name` says it in words.
+    pub fn invariant(mut self, name: &str, holds: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
+        self.claims.invariants.push((name.to_owned(), Arc::new(holds)));
+        self
+    }
+
+    /// Names an outcome that the program exists for. If no execution has it, the threads did not
+    /// race as was meant, and nothing holds.
+    pub fn reaches(mut self, name: &str, is_it: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
+        self.claims.goals.push((name.to_owned(), Arc::new(is_it)));
+        self
+    }
+
+    settings_methods!();
+
+    /// The outcomes under loom, or under the chosen [`engine`](Self::engine).
+    ///
+    /// # Errors
+    ///
+    /// If the set may not be whole.
+    pub fn outcomes(&self) -> Result<Outcomes<T>, Incomplete<T>>
+    where
+        T: Clone,
+    {
+        let trial = self.trial();
+        let evidence = trial.gather(&self.settings, self.settings.deadline()).swap_remove(0);
+        let set = evidence.outcomes().into_iter().cloned().collect();
+        let (coverage, executions) = (evidence.coverage(), evidence.executions());
+        let is_faulty = evidence.any(|search| search.race.is_some() || search.crash.is_some());
+        let cause = if is_faulty {
+            Some(Report(trial.findings(evidence)).to_string())
+        } else if evidence.any(|search| search.saw_access) {
+            evidence.cause()
+        } else {
+            evidence.cause().or_else(|| trial.vacuity(&evidence))
+        };
+        match cause {
+            Some(cause) => Err(Incomplete { cause, seen: set }),
+            None => Ok(Outcomes { set, coverage, executions }),
+        }
+    }
+
+    /// Explores the program, and judges its invariants.
+    pub fn run(&self) -> Report {
+        Report(self.trial().run(&self.settings, self.settings.deadline()))
+    }
+
+    /// Runs the program, and passes only if everything holds.
+    ///
+    /// # Panics
+    ///
+    /// As [`Report::assert`].
+    #[track_caller]
+    pub fn assert(&self) {
+        self.run().assert();
+    }
+
+    /// Weakens each ordering in turn, and finds which are needed.
+    ///
+    /// # Errors
+    ///
+    /// With the report, if the program does not pass as it is.
+    pub fn audit(&self) -> Result<Audit, Report> {
+        Audit::of_passing(&[Box::new(self.trial())], &self.settings)
+    }
+
+    /// Runs a saved counterexample again, in one execution.
+    ///
+    /// # Errors
+    ///
+    /// If the file is damaged, or its schedule no longer fits or no longer fails.
+    pub fn replay(&self, path: impl AsRef<Path>) -> Result<Counterexample, ReplayError> {
+        let (saved, trial) = (Saved::load(path.as_ref())?, self.trial());
+        if saved.label != trial.label {
+            return Err(ReplayError::OtherCheck(saved.label.to_string()));
+        }
+        trial.replay(&saved)
+    }
+
+    fn trial(&self) -> Trial<T> {
+        let label = Label {
+            scenario: "program".to_owned(),
+            ..Label::default()
+        };
+        self.trial_as(label, self.claims.property)
+    }
+
+    pub(crate) fn trial_as(&self, label: Label, property: Property) -> Trial<T> {
+        Trial {
+            label,
+            orders: vec![Arc::clone(&self.model)],
+            properties: vec![Property::RaceFree, property],
+            judge: Arc::new(Claims {
+                property,
+                invariants: self.claims.invariants.clone(),
+                goals: self.claims.goals.clone(),
+            }),
+        }
+    }
+}
+
+impl<T: Debug> Judge<T> for Claims<T> {
+    fn violation(&self, outcome: &T, property: Property) -> Option<String> {
+        let (name, _) = self.invariants.iter().find(|(_, holds)| !holds(outcome))?;
+        (property == self.property)
+            .then(|| format!("The outcome {outcome:?} breaks the invariant that {name}."))
+    }
+
+    fn show(&self, outcome: &T, _: Property) -> Vec<String> {
+        vec![format!("{outcome:?}")]
+    }
+
+    fn doubt(&self, outcomes: &BTreeSet<&T>) -> Option<String> {
+        let is_missed = |(_, is_it): &&(_, Predicate<T>)| !outcomes.iter().any(|one| is_it(one));
+        let (name, _) = self.goals.iter().find(is_missed)?;
+        Some(format!("there is no execution in which {name}"))
+    }
+}
+
+impl<T> Debug for Program<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,14 @@
+//! Two threads add to one accumulator.
+
+use super::{Observation, Scene, conclude, role, together};
+
+pub(super) fn play(mut scene: Scene) -> Observation {
+    let first = scene.writers.remove(0);
+    let others = scene.writers.into_iter();
+    let _writers = together(
+        scene.is_reversed,
+        role("task", move || first.finish()),
+        others.map(|writer| role("other task", move || writer.finish())).collect(),
+    );
+    conclude(scene.readers, None)
+}

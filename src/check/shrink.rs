@@ -1,0 +1,50 @@
+//! Looking for the same violation at a smaller size.
+
+use std::time::{Duration, Instant};
+
+use super::counterexample::Label;
+use super::settings::Settings;
+use super::trial::AnyTrial;
+use super::{Counterexample, Finding};
+
+/// Adds and reads, from the smallest. A bug that needs more keeps the counterexample that it has.
+pub(crate) const SMALL_SIZES: [(usize, usize); 5] = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 1)];
+
+/// Gives each violation in `findings`, which are of one trial, the counterexample of the smallest
+/// size that has one.
+pub(crate) fn shrink(
+    findings: &mut [Finding],
+    deadline: Instant,
+    trial: impl Fn(Label, Instant) -> Box<dyn AnyTrial>,
+) {
+    // Even a search that used all its time gets a readable counterexample.
+    let deadline = deadline.max(Instant::now() + Duration::from_millis(200));
+    let mut long: Vec<_> = findings.iter_mut().filter(|one| one.counterexample.is_some()).collect();
+    for (adds, reads) in SMALL_SIZES {
+        let Some(original) = long.first().map(|finding| &finding.label) else {
+            return;
+        };
+        let smaller = Label {
+            adds,
+            reads: reads.min(original.reads),
+            crowded: false,
+            ..original.clone()
+        };
+        if adds > original.adds || reads > original.reads.max(1) || smaller == *original {
+            continue;
+        }
+        let found = trial(smaller, deadline).run(&Settings::default(), deadline);
+        long.retain_mut(|finding| {
+            let Some(shorter) = same_violation(&found, finding) else {
+                return true;
+            };
+            finding.counterexample = Some(shorter.clone());
+            false
+        });
+    }
+}
+
+fn same_violation<'a>(found: &'a [Finding], like: &Finding) -> Option<&'a Counterexample> {
+    let is_alike = |one: &&Finding| (one.property, one.engine) == (like.property, like.engine);
+    found.iter().find(is_alike)?.counterexample()
+}

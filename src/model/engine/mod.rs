@@ -1,0 +1,66 @@
+//! What the runtime asks of loom and of shuttle.
+
+pub(super) mod loom;
+pub(super) mod schedulers;
+pub(super) mod shuttle;
+
+use super::rt::event::Order;
+
+pub(crate) type Body = Box<dyn FnOnce() + Send>;
+
+/// The stack of a model thread: the same as a std thread's.
+const STACK_BYTES: usize = 2 << 20;
+
+/// Which store a load reads.
+#[derive(Clone, Copy)]
+pub(crate) enum Pick {
+    Newest,
+    Numbered(usize),
+    /// One of the last `remembered` stores. The runtime may still refuse it.
+    Token {
+        token: u64,
+        remembered: usize,
+        /// Whether the search is sure to try every schedule, so that a repeat can be skipped.
+        skips_repeats: bool,
+    },
+}
+
+/// Events that an engine orders only once the model turns out to need it.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    RacyCells,
+    VisibleUnlocks,
+}
+
+/// One execution's engine. Any call but `unpark` and `abandon` may run other threads.
+pub(crate) trait Engine {
+    fn max_threads(&self) -> usize;
+    fn spawn(&self, body: Body);
+    fn park(&self);
+    fn unpark(&self, _thread: usize) {}
+    /// The current thread spins and has seen nothing new.
+    fn idle(&self);
+    /// The rest of this execution is of no interest.
+    fn abandon(&self);
+
+    fn quiet_step(&self) {}
+    fn conflict(&self, object: usize);
+    /// A conflict if `need` is met, and a quiet step otherwise. Returns which.
+    fn conflict_if(&self, need: Need, object: usize) -> bool;
+    fn require(&self, need: Need);
+
+    /// `is_settled`: there is nothing to choose.
+    fn load(&self, object: usize, acquires: bool, is_settled: bool) -> Pick;
+    fn store(&self, object: usize, token: u64, order: Order);
+    /// The write of a read-modify-write. No other thread runs between its load and this.
+    fn finish_modify(&self, _object: usize, _token: u64, _order: Order) {}
+    fn fence(&self, _acquires: bool, _releases: bool) {}
+
+    /// In a replay, whether this thread's next step is a spurious one.
+    fn replays_spurious(&self) -> Option<bool> {
+        None
+    }
+    fn choose(&self, _options: usize) -> usize {
+        unreachable!("only the depth-first search chooses")
+    }
+}
