@@ -1,14 +1,60 @@
 //! Accumulators in the manner of Apache Spark, and the suite that checks their concurrency.
+//!
+//! ```
+//! use accumulus::{value::Long, variant::SingleWriter};
+//!
+//! let mut rows = SingleWriter::<Long>::new();
+//! let heartbeat = rows.reader();
+//! let task = std::thread::spawn(move || (1..=100).for_each(|row| rows.add(row)));
+//!
+//! let so_far = heartbeat.snapshot(); // Whole, and it never makes the task wait.
+//! assert!(so_far.count() <= 100);
+//! task.join().unwrap();
+//! assert_eq!(heartbeat.snapshot(), Long::new(5050, 100));
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Choose what to accumulate | [`value`] |
+//! | Share it between threads | [`variant`] |
+//! | Gather it from tasks that fail and rerun | [`protocol`], and [`local`] to run them |
+//! | Check an accumulator of your own | [`check`], on the types in [`model`] |
+//!
+//! # Features
+//!
+//! - `check`: the `model` and `check` modules, on loom and shuttle.
+//! - `cli` (default): `check`, and the `accumulus` binary.
+//!
+//! With `default-features = false` there is neither. Under `--cfg loom` the
+//! [default backend](sync::DefaultBackend) is loom, so your own `loom::model` sees inside these
+//! types.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
+// So that the incidents read as a user's code does.
+#[cfg(feature = "cli")]
+extern crate self as accumulus;
+
+#[cfg(feature = "check")]
+pub mod check;
 pub mod local;
+#[cfg(any(feature = "check", loom))]
+pub mod model;
 pub mod protocol;
 pub mod sync;
 pub mod value;
 pub mod variant;
-#[cfg(any(feature = "check", loom))]
-pub mod model;
-#[cfg(feature = "check")]
-pub mod check;
+
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "cli")]
+mod incidents;
+#[cfg(feature = "cli")]
+mod report;
+#[cfg(feature = "cli")]
+mod suite;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use cli::run_command_line;

@@ -77,7 +77,12 @@ impl<T: Send + Sync + 'static> Check<Arc<T>> {
             let shared = Arc::new(create());
             (Arc::clone(&shared), shared)
         };
-        let split = Check::split(create, inputs, move |w, input| add(w, input), move |r| read(r));
+        let split = Check::split(
+            create,
+            inputs,
+            move |w, input| add(w, input),
+            move |r| read(r),
+        );
         Self::new(Subject {
             name: short_name::<T>(),
             clone_writer: Some(clone_as::<Arc<T>>),
@@ -113,7 +118,10 @@ impl<W: Send + 'static, R: Send + 'static> Check<(W, R)> {
         S: PartialEq + Debug + Send + 'static,
     {
         let inputs: Vec<_> = inputs.into_iter().take(MAX_SIZE + 1).collect();
-        assert!((1..=MAX_SIZE).contains(&inputs.len()), "a check takes 1 to {MAX_SIZE} inputs");
+        assert!(
+            (1..=MAX_SIZE).contains(&inputs.len()),
+            "a check takes 1 to {MAX_SIZE} inputs"
+        );
         Self::new(Subject::new(short_name::<W>(), create, inputs, add, read))
     }
 
@@ -172,7 +180,10 @@ impl<H> Check<H> {
     /// Unless `adds` is from 1 to 8.
     #[track_caller]
     pub fn adds(mut self, adds: usize) -> Self {
-        assert!((1..=MAX_SIZE).contains(&adds), "a check makes 1 to {MAX_SIZE} adds");
+        assert!(
+            (1..=MAX_SIZE).contains(&adds),
+            "a check makes 1 to {MAX_SIZE} adds"
+        );
         self.adds = adds;
         self
     }
@@ -184,7 +195,10 @@ impl<H> Check<H> {
     /// Unless `reads` is from 1 to 8.
     #[track_caller]
     pub fn reads(mut self, reads: usize) -> Self {
-        assert!((1..=MAX_SIZE).contains(&reads), "a check makes 1 to {MAX_SIZE} reads");
+        assert!(
+            (1..=MAX_SIZE).contains(&reads),
+            "a check makes 1 to {MAX_SIZE} reads"
+        );
         self.reads = reads;
         self
     }
@@ -242,15 +256,20 @@ impl<H> Check<H> {
         let scenario = Scenario::named(&saved.label.scenario)
             .filter(|scenario| scenario.obstacle(&self.subject).is_none() && !saved.label.crowded)
             .ok_or_else(|| ReplayError::OtherCheck(saved.label.to_string()))?;
-        self.trial(scenario, saved.label.clone(), self.settings.deadline()).replay(&saved)
+        self.trial(scenario, saved.label.clone(), self.settings.deadline())
+            .replay(&saved)
     }
 
     #[track_caller]
     fn run_at(&self, adds: usize, reads: usize) -> Report {
         let run = |(scenario, label): (Scenario, Label)| -> Vec<Finding> {
             let deadline = self.settings.deadline();
-            let mut findings = self.trial(scenario, label, deadline).run(&self.settings, deadline);
-            shrink(&mut findings, deadline, |label, deadline| self.trial(scenario, label, deadline));
+            let mut findings = self
+                .trial(scenario, label, deadline)
+                .run(&self.settings, deadline);
+            shrink(&mut findings, deadline, |label, deadline| {
+                self.trial(scenario, label, deadline)
+            });
             findings
         };
         Report(self.labels(adds, reads).into_iter().flat_map(run).collect())
@@ -261,25 +280,36 @@ impl<H> Check<H> {
         let mut labels = Vec::new();
         for &scenario in self.scenarios.as_deref().unwrap_or(Scenario::ALL) {
             if let Some(obstacle) = scenario.obstacle(&self.subject) {
-                assert!(self.scenarios.is_none(), "`{scenario}` cannot run: {obstacle}");
+                assert!(
+                    self.scenarios.is_none(),
+                    "`{scenario}` cannot run: {obstacle}"
+                );
                 continue;
             }
-            let adds = if scenario == Scenario::TwoWriters { adds.div_ceil(2) } else { adds };
-            labels.push((scenario, scenario.label(&self.subject.name, adds, reads, false)));
+            let adds = scenario.share_of(adds);
+            labels.push((
+                scenario,
+                scenario.label(&self.subject.name, adds, reads, false),
+            ));
         }
         labels
     }
 
     fn trial(&self, scenario: Scenario, label: Label, deadline: Instant) -> Box<dyn AnyTrial> {
         let mut trial = scenario.trial(&self.subject, label, deadline);
-        trial.properties.retain(|property| self.claims.contains(property));
+        trial
+            .properties
+            .retain(|property| self.claims.contains(property));
         Box::new(trial)
     }
 }
 
 /// `Histogram`, for `my_crate::metrics::Histogram<u64>`.
 fn short_name<T>() -> String {
-    let path = std::any::type_name::<T>().split('<').next().unwrap_or_default();
+    let path = std::any::type_name::<T>()
+        .split('<')
+        .next()
+        .unwrap_or_default();
     path.rsplit("::").next().unwrap_or_default().to_owned()
 }
 

@@ -88,8 +88,13 @@ impl Audit {
     }
 
     /// Audits `trials` if they pass as they are.
-    pub(super) fn of_passing(trials: &[Box<dyn AnyTrial>], settings: &Settings) -> Result<Self, Report> {
-        Self::run(trials, settings, |report| report.verdict() == Verdict::Holds)
+    pub(super) fn of_passing(
+        trials: &[Box<dyn AnyTrial>],
+        settings: &Settings,
+    ) -> Result<Self, Report> {
+        Self::run(trials, settings, |report| {
+            report.verdict() == Verdict::Holds
+        })
     }
 
     /// Audits against whatever holds in `trials` as they are, if `accepts` that baseline.
@@ -101,7 +106,9 @@ impl Audit {
         let (mut baseline, mut surveyed) = (Report(Vec::new()), Vec::new());
         for trial in trials {
             let (findings, sites) = trial.survey(settings);
-            let holding = findings.iter().filter(|finding| finding.verdict == Verdict::Holds);
+            let holding = findings
+                .iter()
+                .filter(|finding| finding.verdict == Verdict::Holds);
             let holding: Vec<_> = holding.map(Finding::property).collect();
             surveyed.push((trial, holding, sites));
             baseline.0.extend(findings);
@@ -121,7 +128,12 @@ impl Audit {
             unknown.map_or(Ok(None), Err)
         };
         let sites: BTreeSet<_> = surveyed.iter().flat_map(|(.., sites)| sites).collect();
-        Ok(Self(sites.into_iter().map(|&site| judge(site, what_breaks)).collect()))
+        Ok(Self(
+            sites
+                .into_iter()
+                .map(|&site| judge(site, what_breaks))
+                .collect(),
+        ))
     }
 }
 
@@ -166,7 +178,12 @@ fn weaker_than(OrderSite { role, order, .. }: OrderSite) -> impl Iterator<Item =
     let legal: &[Order] = match role {
         Role::Load | Role::FailedExchange => &[Order::Relaxed, Order::Acquire],
         Role::Store => &[Order::Relaxed, Order::Release],
-        Role::Modify | Role::Fence => &[Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel],
+        Role::Modify | Role::Fence => &[
+            Order::Relaxed,
+            Order::Acquire,
+            Order::Release,
+            Order::AcqRel,
+        ],
     };
     // `Acquire` sorts before `Release`, but is no part of it.
     let is_weaker = move |&other: &Order| other < order && (order.acquires() || !other.acquires());

@@ -57,7 +57,12 @@ pub(crate) struct Saved {
 }
 
 impl Saved {
-    pub(super) fn new(label: &Label, property: Property, order: usize, schedule: Vec<Step>) -> Self {
+    pub(super) fn new(
+        label: &Label,
+        property: Property,
+        order: usize,
+        schedule: Vec<Step>,
+    ) -> Self {
         Self {
             version: VERSION,
             label: label.clone(),
@@ -74,11 +79,14 @@ impl Saved {
         }
 
         let mut text = String::new();
-        let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
+        let read = File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
         let path = path.to_owned();
         let length = read.map_err(|source| ReplayError::Unreadable { path, source })?;
         if length as u64 > MAX_FILE_BYTES {
-            return Err(ReplayError::Damaged(format!("it is over {MAX_FILE_BYTES} bytes long")));
+            return Err(ReplayError::Damaged(format!(
+                "it is over {MAX_FILE_BYTES} bytes long"
+            )));
         }
         let text = text.trim_start_matches('\u{feff}');
         let damaged = |error: serde_json::Error| ReplayError::Damaged(error.to_string());
@@ -88,7 +96,9 @@ impl Saved {
         }
         let saved: Self = serde_json::from_str(text).map_err(damaged)?;
         if saved.label.adds.max(saved.label.reads) > MAX_SIZE {
-            return Err(ReplayError::Damaged(format!("it has over {MAX_SIZE} adds or reads")));
+            return Err(ReplayError::Damaged(format!(
+                "it has over {MAX_SIZE} adds or reads"
+            )));
         }
         Ok(saved)
     }
@@ -166,7 +176,10 @@ impl Counterexample {
     }
 
     pub(crate) fn title(&self) -> String {
-        format!("`{}` is violated: {}", self.saved.property, self.saved.label)
+        format!(
+            "`{}` is violated: {}",
+            self.saved.property, self.saved.label
+        )
     }
 
     /// The threads that have a line, as their columns come.
@@ -186,7 +199,9 @@ impl Line {
             Some(self.action.clone()),
             self.field.clone(),
             self.value.as_ref().map(|value| format!("= {value}")),
-            self.ordering.as_ref().map(|ordering| format!("({ordering})")),
+            self.ordering
+                .as_ref()
+                .map(|ordering| format!("({ordering})")),
             self.stale.then(|| "STALE".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
@@ -211,13 +226,22 @@ impl fmt::Display for Counterexample {
         table.set_content_arrangement(ContentArrangement::Disabled);
         table.set_header(names.chain(["source"]));
         for line in &self.trace {
-            let cell = |&thread: &usize| if thread == line.thread { line.text() } else { String::new() };
+            let cell = |&thread: &usize| {
+                if thread == line.thread {
+                    line.text()
+                } else {
+                    String::new()
+                }
+            };
             let source = line.location.clone().unwrap_or_default();
             table.add_row(lanes.iter().map(cell).chain([source]));
         }
         write!(f, "{}\n\n{table}\n\n{}", self.title(), self.explanation)?;
         if self.has_stale_read() {
-            write!(f, "\nA STALE load reads an older store than the newest, as the memory model allows.")?;
+            write!(
+                f,
+                "\nA STALE load reads an older store than the newest, as the memory model allows."
+            )?;
         }
         Ok(())
     }

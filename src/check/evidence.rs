@@ -16,7 +16,10 @@ pub(super) struct Evidence<T> {
 
 impl<T: Ord> Evidence<T> {
     pub(super) fn outcomes(&self) -> BTreeSet<&T> {
-        self.searches.iter().flat_map(|search| search.outcomes.keys()).collect()
+        self.searches
+            .iter()
+            .flat_map(|search| search.outcomes.keys())
+            .collect()
     }
 
     pub(super) fn executions(&self) -> u64 {
@@ -29,12 +32,21 @@ impl<T: Ord> Evidence<T> {
 
     /// Why this is no evidence that anything holds.
     pub(super) fn cause(&self) -> Option<String> {
-        let limit = self.searches.iter().find_map(|search| search.limit.as_ref());
-        limit.map(ToString::to_string).or_else(|| self.doubt.clone())
+        let limit = self
+            .searches
+            .iter()
+            .find_map(|search| search.limit.as_ref());
+        limit
+            .map(ToString::to_string)
+            .or_else(|| self.doubt.clone())
     }
 
     pub(super) fn bounds(&self) -> Option<String> {
-        let bounds: BTreeSet<_> = self.searches.iter().flat_map(|search| &search.bounds).collect();
+        let bounds: BTreeSet<_> = self
+            .searches
+            .iter()
+            .flat_map(|search| &search.bounds)
+            .collect();
         let bounds: Vec<_> = bounds.iter().map(ToString::to_string).collect();
         (!bounds.is_empty()).then(|| bounds.join("; "))
     }
@@ -59,9 +71,15 @@ impl<T: Ord> Evidence<T> {
     where
         I: IntoIterator<Item = &'a Witness>,
     {
-        let all = self.searches.iter().enumerate().flat_map(|(order, search)| {
-            witnesses(search).into_iter().map(move |witness| (order, witness))
-        });
+        let all = self
+            .searches
+            .iter()
+            .enumerate()
+            .flat_map(|(order, search)| {
+                witnesses(search)
+                    .into_iter()
+                    .map(move |witness| (order, witness))
+            });
         all.min_by_key(|(_, witness)| witness.cost)
     }
 }

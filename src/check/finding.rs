@@ -28,7 +28,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(crate) fn unexplored(label: &Label, property: Property, engine: Engine, cause: String) -> Self {
+    pub(crate) fn unexplored(
+        label: &Label,
+        property: Property,
+        engine: Engine,
+        cause: String,
+    ) -> Self {
         Self {
             label: label.clone(),
             property,
@@ -120,7 +125,9 @@ impl Report {
     /// The properties that are violated.
     #[must_use]
     pub fn violated(&self) -> BTreeSet<Property> {
-        self.counterexamples().map(Counterexample::property).collect()
+        self.counterexamples()
+            .map(Counterexample::property)
+            .collect()
     }
 
     /// The shortest counterexample of all. A data race, a deadlock or a panic comes first.
@@ -156,7 +163,10 @@ impl Report {
             ),
             Some(Err(error)) => format!("\n\nThe counterexample could not be saved: {error}"),
         };
-        panic!("the check's verdict is `{}`\n\n{self}{replay}\n", self.verdict());
+        panic!(
+            "the check's verdict is `{}`\n\n{self}{replay}\n",
+            self.verdict()
+        );
     }
 
     fn counterexamples(&self) -> impl Iterator<Item = &Counterexample> {
@@ -167,11 +177,21 @@ impl Report {
 fn save_for_this_test(counterexample: &Counterexample) -> io::Result<PathBuf> {
     let program = env::current_exe()?;
     // cargo marks the root of its build folder with this file.
-    let target = program.ancestors().find(|folder| folder.join("CACHEDIR.TAG").exists());
-    let folder = target.map_or_else(env::temp_dir, PathBuf::from).join("accumulus");
-    let test = thread::current().name().unwrap_or("check").replace(|c: char| !c.is_alphanumeric(), "_");
+    let target = program
+        .ancestors()
+        .find(|folder| folder.join("CACHEDIR.TAG").exists());
+    let folder = target
+        .map_or_else(env::temp_dir, PathBuf::from)
+        .join("accumulus");
+    let test = thread::current()
+        .name()
+        .unwrap_or("check")
+        .replace(|c: char| !c.is_alphanumeric(), "_");
     let Label { scenario, .. } = &counterexample.saved.label;
-    let path = folder.join(format!("{test}.{scenario}.{}.json", counterexample.property()));
+    let path = folder.join(format!(
+        "{test}.{scenario}.{}.json",
+        counterexample.property()
+    ));
     fs::create_dir_all(folder)?;
     counterexample.save(&path).map(|()| path)
 }
@@ -179,28 +199,48 @@ fn save_for_this_test(counterexample: &Counterexample) -> io::Result<PathBuf> {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.is_empty() {
-            return write!(f, "Nothing was judged: no chosen scenario and engine has a claimed property.");
+            return write!(
+                f,
+                "Nothing was judged: no chosen scenario and engine has a claimed property."
+            );
         }
         let mut table = plain_table();
         table.set_header(["check", "engine", "explored", "not holding"]);
         let mut notes = BTreeSet::new();
-        for search in self.0.chunk_by(|a, b| (&a.label, a.engine) == (&b.label, b.engine)) {
-            let failing = search.iter().filter(|finding| finding.verdict != Verdict::Holds);
-            let failing: Vec<_> = failing.map(|one| format!("{} {}", one.property, one.verdict)).collect();
+        for search in self
+            .0
+            .chunk_by(|a, b| (&a.label, a.engine) == (&b.label, b.engine))
+        {
+            let failing = search
+                .iter()
+                .filter(|finding| finding.verdict != Verdict::Holds);
+            let failing: Vec<_> = failing
+                .map(|one| format!("{} {}", one.property, one.verdict))
+                .collect();
             let first = &search[0];
             let label = Label {
                 variant: String::new(),
                 ..first.label.clone()
             };
             let explored = format!("{} {}", first.executions, first.coverage);
-            table.add_row([label.to_string(), first.engine.to_string(), explored, failing.join("\n")]);
-            notes.extend(search.iter().filter_map(|one| Some((one.coverage, one.note.as_ref()?))));
+            table.add_row([
+                label.to_string(),
+                first.engine.to_string(),
+                explored,
+                failing.join("\n"),
+            ]);
+            notes.extend(
+                search
+                    .iter()
+                    .filter_map(|one| Some((one.coverage, one.note.as_ref()?))),
+            );
         }
         write!(f, "{table}")?;
         for (coverage, note) in notes {
             write!(f, "\n{coverage}: {note}")?;
         }
-        self.counterexample().map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))
+        self.counterexample()
+            .map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))
     }
 }
 

@@ -86,14 +86,24 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     }
 
     /// Claims that `holds` is true of every outcome. `name` says it in words.
-    pub fn invariant(mut self, name: &str, holds: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        self.claims.invariants.push((name.to_owned(), Arc::new(holds)));
+    pub fn invariant(
+        mut self,
+        name: &str,
+        holds: impl Fn(&T) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.claims
+            .invariants
+            .push((name.to_owned(), Arc::new(holds)));
         self
     }
 
     /// Names an outcome that the program exists for. If no execution has it, the threads did not
     /// race as was meant, and nothing holds.
-    pub fn reaches(mut self, name: &str, is_it: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
+    pub fn reaches(
+        mut self,
+        name: &str,
+        is_it: impl Fn(&T) -> bool + Send + Sync + 'static,
+    ) -> Self {
         self.claims.goals.push((name.to_owned(), Arc::new(is_it)));
         self
     }
@@ -110,7 +120,9 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         T: Clone,
     {
         let trial = self.trial();
-        let evidence = trial.gather(&self.settings, self.settings.deadline()).swap_remove(0);
+        let evidence = trial
+            .gather(&self.settings, self.settings.deadline())
+            .swap_remove(0);
         let set = evidence.outcomes().into_iter().cloned().collect();
         let (coverage, executions) = (evidence.coverage(), evidence.executions());
         let is_faulty = evidence.any(|search| search.race.is_some() || search.crash.is_some());
@@ -123,7 +135,11 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         };
         match cause {
             Some(cause) => Err(Incomplete { cause, seen: set }),
-            None => Ok(Outcomes { set, coverage, executions }),
+            None => Ok(Outcomes {
+                set,
+                coverage,
+                executions,
+            }),
         }
     }
 
@@ -206,6 +222,8 @@ impl<T: Debug> Judge<T> for Claims<T> {
 
 impl<T> Debug for Program<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Program").field("settings", &self.settings).finish_non_exhaustive()
+        f.debug_struct("Program")
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,6 @@ use super::Property;
 use super::scenario::Observation;
 use super::subject::{Cast, Reading, Seen, Subject};
 use super::trial::Judge;
-use crate::model::rt::execution::Rules;
 use crate::model::rt::marks;
 use crate::model::search::{self, Plan, Strategy};
 
@@ -44,14 +43,11 @@ impl Reference {
             let subject = Arc::clone(subject);
             Arc::new(move || run_in_turns(&subject, cast, turns))
         };
-        let plan = Plan {
-            strategy: Strategy::DepthFirst { preemptions: None },
-            deadline,
-            rules: Rules::default(),
-            stop_at: None,
-        };
+        let plan = Plan::new(Strategy::DepthFirst { preemptions: None }, deadline);
         let found = search::explore(model, plan);
-        let crash = found.crash.map(|_| "the code panics or deadlocks on one thread".to_owned());
+        let crash = found
+            .crash
+            .map(|_| "the code panics or deadlocks on one thread".to_owned());
         let mut reference = Self {
             subject: Arc::clone(subject),
             cast,
@@ -92,10 +88,15 @@ impl Reference {
 
     /// Each field's values over `sequence`, if the snapshots all have the same fields.
     fn by_field(&self, sequence: &[Seen]) -> Option<Vec<Vec<String>>> {
-        let rows: Vec<_> = sequence.iter().map(|&seen| self.subject.snapshots.fields(seen)).collect();
+        let rows: Vec<_> = sequence
+            .iter()
+            .map(|&seen| self.subject.snapshots.fields(seen))
+            .collect();
         let width = rows.first()?.len();
         let column = |field: usize| rows.iter().map(|row| row[field].clone()).collect();
-        rows.iter().all(|row| row.len() == width).then(|| (0..width).map(column).collect())
+        rows.iter()
+            .all(|row| row.len() == width)
+            .then(|| (0..width).map(column).collect())
     }
 
     fn text(&self, snapshots: impl IntoIterator<Item = Seen>) -> String {
@@ -108,12 +109,18 @@ impl Reference {
     }
 
     fn inexact(&self, observation: &Observation) -> Option<String> {
-        let sequence = observation.readers.first().map(|one| snapshots(one)).unwrap_or_default();
+        let sequence = observation
+            .readers
+            .first()
+            .map(|one| snapshots(one))
+            .unwrap_or_default();
         let finals = self.finals.get(&sequence);
         if finals.is_none() && self.turns == Turns::Alternating {
             let expected = self.text(self.finals.keys().next()?.iter().copied());
             let got = self.text(sequence);
-            return Some(format!("The events held {got}, where the merges give {expected}."));
+            return Some(format!(
+                "The events held {got}, where the merges give {expected}."
+            ));
         }
         let finals = finals.unwrap_or(&self.any_final);
         (!finals.contains(&observation.last)).then(|| {
@@ -128,7 +135,9 @@ impl Reference {
         let mut reads = sequence.iter().zip(&self.values);
         if let Some((&torn, _)) = reads.find(|(seen, values)| !values.contains_key(seen)) {
             let torn = self.text([torn]);
-            return Some(format!("The reader saw {torn}, a value that the accumulator never had."));
+            return Some(format!(
+                "The reader saw {torn}, a value that the accumulator never had."
+            ));
         }
         (self.do_reads_write() && !self.finals.contains_key(&sequence)).then(|| {
             let sequence = self.text(sequence);
@@ -142,12 +151,18 @@ impl Reference {
             return None;
         }
         // A value that never occurs at all is for `consistent` to report.
-        let goes_back = match self.by_field(&sequence).filter(|all| all.len() == self.fields.len()) {
+        let goes_back = match self
+            .by_field(&sequence)
+            .filter(|all| all.len() == self.fields.len())
+        {
             Some(by_field) => by_field.iter().zip(&self.fields).any(|(values, known)| {
                 let occurs = |value| known.iter().any(|sequence| sequence.contains(value));
                 !known.contains(values) && values.iter().all(occurs)
             }),
-            None => sequence.iter().zip(&self.values).all(|(seen, known)| known.contains_key(seen)),
+            None => sequence
+                .iter()
+                .zip(&self.values)
+                .all(|(seen, known)| known.contains_key(seen)),
         };
         goes_back.then(|| {
             let sequence = self.text(sequence);
@@ -156,17 +171,20 @@ impl Reference {
     }
 
     fn unpublished(&self, readings: &[Reading]) -> Option<String> {
-        readings.iter().zip(&self.values).find_map(|(reading, values)| {
-            // A torn value has part of some update, and so comes after the start of the first.
-            let shown = values.get(&reading.seen).copied().unwrap_or(1);
-            (reading.published < shown).then(|| {
-                let (seen, input) = (self.text([reading.seen]), self.subject.input(shown - 1));
-                format!(
-                    "The reader saw {seen}, and nothing orders it after what the writer did \
+        readings
+            .iter()
+            .zip(&self.values)
+            .find_map(|(reading, values)| {
+                // A torn value has part of some update, and so comes after the start of the first.
+                let shown = values.get(&reading.seen).copied().unwrap_or(1);
+                (reading.published < shown).then(|| {
+                    let (seen, input) = (self.text([reading.seen]), self.subject.input(shown - 1));
+                    format!(
+                        "The reader saw {seen}, and nothing orders it after what the writer did \
                      before adding {input}."
-                )
+                    )
+                })
             })
-        })
     }
 
     fn how_much(&self, updates: usize) -> &'static str {
@@ -186,7 +204,10 @@ fn run_in_turns(subject: &Arc<Subject>, cast: Cast, turns: Turns) -> Run {
     let (mut writers, mut readers) = subject.open(Cast { readers: 1, ..cast });
     let (reader, mut reads, mut updates) = (&mut readers[0], Vec::new(), 0);
     loop {
-        let mut busy: Vec<_> = writers.iter_mut().filter(|writer| !writer.is_done()).collect();
+        let mut busy: Vec<_> = writers
+            .iter_mut()
+            .filter(|writer| !writer.is_done())
+            .collect();
         let may_read = reads.len() < cast.reads;
         let turn = match turns {
             _ if busy.is_empty() && !may_read => return (reads, reader.read().seen),
@@ -221,7 +242,11 @@ impl Judge<Observation> for Reference {
         if property == Property::Exact || self.cast.reads == 0 {
             return vec![self.text([observation.last])];
         }
-        observation.readers.iter().map(|one| self.text(snapshots(one))).collect()
+        observation
+            .readers
+            .iter()
+            .map(|one| self.text(snapshots(one)))
+            .collect()
     }
 
     fn doubt(&self, observations: &BTreeSet<&Observation>) -> Option<String> {
@@ -229,7 +254,9 @@ impl Judge<Observation> for Reference {
             return self.failure.clone();
         }
         if observations.iter().all(|observation| observation.is_blind) {
-            return Some("a read used no model type: some of its fields are still std's".to_owned());
+            return Some(
+                "a read used no model type: some of its fields are still std's".to_owned(),
+            );
         }
         if self.cast.reads == 0 || self.turns == Turns::Alternating {
             return None;
@@ -239,11 +266,15 @@ impl Judge<Observation> for Reference {
         if possible.len() < 2 {
             return Some("the inputs never change what the reader sees".to_owned());
         }
-        let readers = observations.iter().flat_map(|observation| &observation.readers);
+        let readers = observations
+            .iter()
+            .flat_map(|observation| &observation.readers);
         let reads = readers.flat_map(|readings| readings.iter().zip(&self.values));
         let shown = reads.filter_map(|(reading, values)| values.get(&reading.seen));
         let reached: BTreeSet<_> = shown.map(|&updates| self.how_much(updates)).collect();
         let missed = possible.difference(&reached).next()?;
-        Some(format!("the reader never saw {missed}, so the threads did not race as they should"))
+        Some(format!(
+            "the reader never saw {missed}, so the threads did not race as they should"
+        ))
     }
 }

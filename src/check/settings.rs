@@ -7,13 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::Engine;
 use crate::model::search::Strategy;
 
+/// How many random schedules shuttle runs, unless it is told.
+pub(crate) const SAMPLED_SCHEDULES: u64 = 2000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Settings {
     /// `None` for both.
     pub(crate) engine: Option<Engine>,
     pub(crate) preemptions: Option<u8>,
-    /// How many random schedules shuttle runs in place of all, and their seed.
-    pub(crate) sample: Option<(u64, u64)>,
+    /// How many random schedules shuttle runs in place of all.
+    pub(crate) sample: Option<u64>,
+    pub(crate) seed: u64,
     pub(crate) timeout: Duration,
 }
 
@@ -23,6 +27,7 @@ impl Default for Settings {
             engine: None,
             preemptions: None,
             sample: None,
+            seed: 0,
             timeout: Duration::from_secs(60),
         }
     }
@@ -35,7 +40,8 @@ impl Settings {
     }
 
     pub(crate) fn engines(&self) -> Vec<Engine> {
-        self.engine.map_or(Engine::ALL.to_vec(), |engine| vec![engine])
+        self.engine
+            .map_or(Engine::ALL.to_vec(), |engine| vec![engine])
     }
 
     pub(super) fn strategy(&self, engine: Engine) -> Strategy {
@@ -43,7 +49,10 @@ impl Settings {
         match (engine, self.sample) {
             (Engine::Loom, _) => Strategy::Loom { preemptions },
             (Engine::Shuttle, None) => Strategy::DepthFirst { preemptions },
-            (Engine::Shuttle, Some((schedules, seed))) => Strategy::Pct { schedules, seed },
+            (Engine::Shuttle, Some(schedules)) => Strategy::Pct {
+                schedules,
+                seed: self.seed,
+            },
         }
     }
 }
@@ -51,7 +60,8 @@ impl Settings {
 /// The builder methods that [`Check`](super::Check) and [`Program`](super::Program) share.
 macro_rules! settings_methods {
     () => {
-        /// Uses one engine. By default both run, and loom must find all that shuttle does.
+        /// Uses one engine. By default both run, and loom must find all that shuttle does; shuttle
+        /// then samples if there are over 50,000 interleavings.
         pub fn engine(mut self, engine: crate::check::Engine) -> Self {
             self.settings.engine = Some(engine);
             self
@@ -67,7 +77,7 @@ macro_rules! settings_methods {
         /// Has shuttle alone run this many random schedules (PCT), for sizes beyond loom. The
         /// coverage is then `sampled`, and no read is ever stale.
         pub fn sample(mut self, schedules: u64, seed: u64) -> Self {
-            self.settings.sample = Some((schedules, seed));
+            (self.settings.sample, self.settings.seed) = (Some(schedules), seed);
             self.engine(crate::check::Engine::Shuttle)
         }
 

@@ -19,7 +19,10 @@ pub(crate) fn shrink(
 ) {
     // Even a search that used all its time gets a readable counterexample.
     let deadline = deadline.max(Instant::now() + Duration::from_millis(200));
-    let mut long: Vec<_> = findings.iter_mut().filter(|one| one.counterexample.is_some()).collect();
+    let mut long: Vec<_> = findings
+        .iter_mut()
+        .filter(|one| one.counterexample.is_some())
+        .collect();
     for (adds, reads) in SMALL_SIZES {
         let Some(original) = long.first().map(|finding| &finding.label) else {
             return;

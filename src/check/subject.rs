@@ -34,11 +34,15 @@ pub(crate) struct Subject {
 }
 
 pub(crate) fn downcast<T: 'static>(handle: &mut Handle) -> &mut T {
-    handle.downcast_mut().expect("a handle keeps the type that it was made with")
+    handle
+        .downcast_mut()
+        .expect("a handle keeps the type that it was made with")
 }
 
 pub(crate) fn clone_as<T: Clone + Send + 'static>(handle: &Handle) -> Handle {
-    let handle: &T = handle.downcast_ref().expect("a handle keeps the type that it was made with");
+    let handle: &T = handle
+        .downcast_ref()
+        .expect("a handle keeps the type that it was made with");
     Box::new(handle.clone())
 }
 
@@ -104,7 +108,9 @@ impl Subject {
             Writer {
                 subject: Arc::clone(self),
                 handle,
-                updates: updates.map(|n| (n, results.map(|result| result(n)))).collect(),
+                updates: updates
+                    .map(|n| (n, results.map(|result| result(n))))
+                    .collect(),
                 marks: Arc::clone(&marks),
             }
         });
@@ -126,7 +132,11 @@ impl Subject {
     }
 }
 
-fn multiply(first: Handle, clone: Option<fn(&Handle) -> Handle>, count: usize) -> impl Iterator<Item = Handle> {
+fn multiply(
+    first: Handle,
+    clone: Option<fn(&Handle) -> Handle>,
+    count: usize,
+) -> impl Iterator<Item = Handle> {
     let more: Vec<_> = (1..count).filter_map(|_| Some(clone?(&first))).collect();
     std::iter::once(first).chain(more)
 }
@@ -188,9 +198,14 @@ impl Reader {
         let before = marks::accesses();
         let seen = (self.subject.read)(&mut self.handle);
         self.is_blind |= self.readings.is_empty() && marks::accesses() == before;
-        note(std::fmt::from_fn(|f| write!(f, "sees {}", self.subject.snapshots.text(seen))));
+        note(std::fmt::from_fn(|f| {
+            write!(f, "sees {}", self.subject.snapshots.text(seen))
+        }));
         let marks = unpoisoned(&self.marks);
-        let published = marks.iter().take_while(|&&mark| marks::happened_before(mark)).count();
+        let published = marks
+            .iter()
+            .take_while(|&&mark| marks::happened_before(mark))
+            .count();
         self.readings.push(Reading { seen, published });
         Reading { seen, published }
     }
@@ -216,21 +231,31 @@ struct Snapshot {
 impl Snapshots {
     pub(super) fn number<S: PartialEq + Debug + Send + 'static>(&self, value: S) -> Seen {
         let mut known = unpoisoned(&self.0);
-        if let Some(seen) = known.iter().position(|one| one.value.downcast_ref() == Some(&value)) {
+        if let Some(seen) = known
+            .iter()
+            .position(|one| one.value.downcast_ref() == Some(&value))
+        {
             return seen;
         }
         // A NaN does not equal itself.
         let text = format!("{value:?}");
         #[expect(clippy::eq_op)]
         let is_nan = value != value;
-        known.iter().position(|one| is_nan && one.text == text).unwrap_or_else(|| {
-            // The pretty form has a line for each leaf, so the user need not name the fields.
-            let leaf = |line: &str| line.trim().trim_end_matches(',').to_owned();
-            let fields = format!("{value:#?}").lines().map(leaf).collect();
-            let value = Box::new(value);
-            known.push(Snapshot { value, text, fields });
-            known.len() - 1
-        })
+        known
+            .iter()
+            .position(|one| is_nan && one.text == text)
+            .unwrap_or_else(|| {
+                // The pretty form has a line for each leaf, so the user need not name the fields.
+                let leaf = |line: &str| line.trim().trim_end_matches(',').to_owned();
+                let fields = format!("{value:#?}").lines().map(leaf).collect();
+                let value = Box::new(value);
+                known.push(Snapshot {
+                    value,
+                    text,
+                    fields,
+                });
+                known.len() - 1
+            })
     }
 
     pub(super) fn text(&self, seen: Seen) -> String {

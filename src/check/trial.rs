@@ -6,11 +6,10 @@ use std::time::Instant;
 
 use super::counterexample::{Label, ReplayError, Saved};
 use super::evidence::Evidence;
-use super::settings::Settings;
+use super::settings::{SAMPLED_SCHEDULES, Settings};
 use super::{Counterexample, Coverage, Engine, Finding, Property, Verdict};
-use crate::model::findings::Witness;
+use crate::model::findings::{Limit, Witness};
 use crate::model::rt::event::{Order, OrderSite};
-use crate::model::rt::execution::Rules;
 use crate::model::search::{self, ModelFn, Plan, Predicate, Strategy};
 
 /// What a trial's outcomes mean.
@@ -46,6 +45,7 @@ pub(crate) trait AnyTrial {
     ) -> Result<Option<Property>, String>;
 }
 
+const MOST_FOR_A_SECOND_OPINION: u64 = 50_000;
 const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
                          `accumulus::model::sync`, not from `std::sync`";
 const NO_SHARING: &str = "no two threads used the same model object, so nothing raced: spawn \
@@ -54,52 +54,49 @@ const NO_SHARING: &str = "no two threads used the same model object, so nothing 
 impl<T: Ord + Send + 'static> Trial<T> {
     /// Each engine's evidence, with loom's checked against shuttle's.
     pub(super) fn gather(&self, settings: &Settings, deadline: Instant) -> Vec<Evidence<T>> {
-        let engines = settings.engines();
-        let mut all: Vec<Evidence<T>> = Vec::new();
-        // shuttle first, with its share of the time: it is the quicker, and loom gets the rest.
-        for (index, &engine) in engines.iter().enumerate().rev() {
-            let now = Instant::now();
-            let share = deadline.saturating_duration_since(now) / (index as u32 + 1);
-            all.insert(0, self.search(engine, settings, now + share, Rules::default(), None));
+        let plan = |engine| Plan::new(settings.strategy(engine), deadline);
+        if let Some(engine) = settings.engine {
+            return vec![self.search(plan(engine))];
         }
-        if let [loom, shuttle] = &mut all[..]
-            && [&*loom, &*shuttle].iter().all(|one| one.coverage() == Coverage::Exhaustive)
-            && let missed @ 1.. = shuttle.outcomes().difference(&loom.outcomes()).count()
-        {
+        // Beside loom, shuttle is a second opinion. If it cannot try everything soon, it samples.
+        let mut shuttle = self.search(Plan {
+            deadline: Instant::now() + deadline.saturating_duration_since(Instant::now()) / 3,
+            most_executions: MOST_FOR_A_SECOND_OPINION,
+            ..plan(Engine::Shuttle)
+        });
+        if shuttle.any(|search| search.limit == Some(Limit::Time)) {
+            let (schedules, seed) = (SAMPLED_SCHEDULES, settings.seed);
+            shuttle = self.search(Plan::new(Strategy::Pct { schedules, seed }, deadline));
+        }
+        let mut loom = self.search(plan(Engine::Loom));
+        let missed = shuttle.outcomes().difference(&loom.outcomes()).count();
+        if loom.coverage() == Coverage::Exhaustive && missed > 0 {
             loom.doubt = Some(format!(
                 "loom missed {missed} of shuttle's outcomes, so its search is incomplete: the \
                  threads may share something that is not a model type"
             ));
         }
-        all
+        vec![loom, shuttle]
     }
 
-    fn search(
-        &self,
-        engine: Engine,
-        settings: &Settings,
-        deadline: Instant,
-        rules: Rules,
-        stop_at: Option<&Predicate<T>>,
-    ) -> Evidence<T> {
-        let strategy = settings.strategy(engine);
-        let is_sampled = matches!(strategy, Strategy::Pct { .. });
+    fn search(&self, plan: Plan<T>) -> Evidence<T> {
         // A search of every interleaving cannot depend on the spawn order.
-        let is_symmetric = strategy == Strategy::DepthFirst { preemptions: None };
-        let orders = self.orders.iter().take(if is_symmetric { 1 } else { usize::MAX });
-        let explore = |model: &ModelFn<T>| {
-            let plan = Plan {
-                strategy: strategy.clone(),
-                deadline,
-                rules,
-                stop_at: stop_at.cloned(),
-            };
-            search::explore(Arc::clone(model), plan)
-        };
+        let is_symmetric = plan.strategy == Strategy::DepthFirst { preemptions: None };
+        let orders = self
+            .orders
+            .iter()
+            .take(if is_symmetric { 1 } else { usize::MAX });
+        let is_loom = matches!(plan.strategy, Strategy::Loom { .. });
         Evidence {
-            engine,
-            is_sampled,
-            searches: orders.map(explore).collect(),
+            engine: if is_loom {
+                Engine::Loom
+            } else {
+                Engine::Shuttle
+            },
+            is_sampled: matches!(plan.strategy, Strategy::Pct { .. }),
+            searches: orders
+                .map(|model| search::explore(Arc::clone(model), plan.clone()))
+                .collect(),
             doubt: None,
         }
     }
@@ -116,7 +113,9 @@ impl<T: Ord + Send + 'static> Trial<T> {
             _ => evidence.simplest(|search| {
                 let outcomes = search.outcomes.iter();
                 let violates = |outcome| self.judge.violation(outcome, property).is_some();
-                outcomes.filter(move |(outcome, _)| violates(outcome)).map(|(_, witness)| witness)
+                outcomes
+                    .filter(move |(outcome, _)| violates(outcome))
+                    .map(|(_, witness)| witness)
             }),
         }
     }
@@ -130,7 +129,8 @@ impl<T: Ord + Send + 'static> Trial<T> {
         let properties: BTreeSet<_> = self.properties.iter().copied().chain(always).collect();
         let judged = properties.into_iter().filter_map(|property| {
             let witness = self.witness(&evidence, property);
-            let is_judged = self.properties.contains(&property) && evidence.engine.can_judge(property);
+            let is_judged =
+                self.properties.contains(&property) && evidence.engine.can_judge(property);
             // Code with a data race, a deadlock or a panic promises nothing, so nothing holds.
             let is_reported = match (property, witness) {
                 (Property::RaceFree | Property::Completes, Some(_)) => true,
@@ -197,7 +197,9 @@ impl<T: Ord + Send + 'static> Trial<T> {
 impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
     fn run(&self, settings: &Settings, deadline: Instant) -> Vec<Finding> {
         let evidence = self.gather(settings, deadline).into_iter();
-        evidence.flat_map(|evidence| self.findings(evidence)).collect()
+        evidence
+            .flat_map(|evidence| self.findings(evidence))
+            .collect()
     }
 
     fn replay(&self, saved: &Saved) -> Result<Counterexample, ReplayError> {
@@ -224,11 +226,9 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
     }
 
     fn survey(&self, settings: &Settings) -> (Vec<Finding>, BTreeSet<OrderSite>) {
-        let rules = Rules {
-            collects_sites: true,
-            ..Rules::default()
-        };
-        let evidence = self.search(Engine::Loom, settings, settings.deadline(), rules, None);
+        let mut plan = Plan::new(settings.strategy(Engine::Loom), settings.deadline());
+        plan.rules.collects_sites = true;
+        let evidence = self.search(plan);
         let sites = evidence.searches.iter().flat_map(|search| &search.sites);
         let sites = sites.copied().collect();
         (self.findings(evidence), sites)
@@ -240,15 +240,16 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
         weakening: (OrderSite, Order),
         properties: &[Property],
     ) -> Result<Option<Property>, String> {
-        let rules = Rules {
-            weakening: Some(weakening),
-            ..Rules::default()
-        };
+        let mut plan = Plan::new(settings.strategy(Engine::Loom), settings.deadline());
+        plan.rules.weakening = Some(weakening);
         let (judge, watched) = (Arc::clone(&self.judge), properties.to_vec());
         let breaks: Predicate<T> = Arc::new(move |outcome| {
-            watched.iter().any(|&property| judge.violation(outcome, property).is_some())
+            watched
+                .iter()
+                .any(|&property| judge.violation(outcome, property).is_some())
         });
-        let evidence = self.search(Engine::Loom, settings, settings.deadline(), rules, Some(&breaks));
+        plan.stop_at = Some(breaks);
+        let evidence = self.search(plan);
         let always = [Property::RaceFree, Property::Completes];
         let mut candidates = always.into_iter().chain(properties.iter().copied());
         match candidates.find(|&property| self.witness(&evidence, property).is_some()) {

@@ -58,7 +58,9 @@ impl Word for AtomicI64 {
     #[track_caller]
     fn modify(&self, order: Ordering, mut change: impl FnMut(u64) -> u64) {
         // Relaxed: a failed attempt only fetches the value to try next.
-        self.update(order, Relaxed, |old| change(old.cast_unsigned()).cast_signed());
+        self.update(order, Relaxed, |old| {
+            change(old.cast_unsigned()).cast_signed()
+        });
     }
 }
 

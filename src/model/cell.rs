@@ -54,7 +54,9 @@ impl<T: Debug> Cell<T> {
 
     /// The value of a cell that is no longer shared.
     pub fn into_inner(self) -> T {
-        self.value.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.value
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn value(&self) -> MutexGuard<'_, T> {
@@ -95,13 +97,17 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// Reads the value for as long as `read` runs.
     #[track_caller]
     pub fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
-        cells::during(&self.id, Access::Read, Location::caller(), || read(self.value.get()))
+        cells::during(&self.id, Access::Read, Location::caller(), || {
+            read(self.value.get())
+        })
     }
 
     /// Writes the value for as long as `write` runs.
     #[track_caller]
     pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
-        cells::during(&self.id, Access::Write, Location::caller(), || write(self.value.get()))
+        cells::during(&self.id, Access::Write, Location::caller(), || {
+            write(self.value.get())
+        })
     }
 
     /// The value, through an exclusive borrow that needs no check.

@@ -46,7 +46,7 @@ pub(crate) enum Limit {
 /// Executions that a finished search left out on purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub(crate) enum Bound {
-    #[error("at most {0} preemptions")]
+    #[error("a preemption bound of {0}")]
     Preemptions(u8),
     #[error("a spin loop is varied only until a turn repeats")]
     Spins,
@@ -117,8 +117,10 @@ impl<T: Ord> Findings<T> {
         self.threads = self.threads.max(execution.threads.len());
         if !self.saw_sharing {
             let accesses = || log.iter().filter(|event| event.object.is_some());
-            let shares = |a: &Event| accesses().any(|b| a.object == b.object && a.thread != b.thread);
-            self.saw_access |= accesses().next().is_some();
+            let shares =
+                |a: &Event| accesses().any(|b| a.object == b.object && a.thread != b.thread);
+            let is_fence = |event: &Event| matches!(event.action, Action::Fence(_));
+            self.saw_access |= accesses().next().is_some() || log.iter().any(is_fence);
             self.saw_sharing = accesses().any(shares);
         }
 
@@ -147,7 +149,16 @@ impl<T: Ord> Findings<T> {
 }
 
 fn cost(log: &[Event]) -> Cost {
-    let shown = || log.iter().filter(|event| event.object.is_some() || event.action == Action::Spurious);
-    let switches = shown().zip(shown().skip(1)).filter(|(a, b)| a.thread != b.thread);
-    (shown().count(), shown().filter(|event| event.is_stale()).count(), switches.count())
+    let shown = || {
+        log.iter()
+            .filter(|event| event.object.is_some() || event.action == Action::Spurious)
+    };
+    let switches = shown()
+        .zip(shown().skip(1))
+        .filter(|(a, b)| a.thread != b.thread);
+    (
+        shown().count(),
+        shown().filter(|event| event.is_stale()).count(),
+        switches.count(),
+    )
 }

@@ -81,7 +81,9 @@ impl Word for Twinned {
         // Relaxed: a failed attempt only fetches the value to try next.
         let mut seen = self.load(Relaxed);
         loop {
-            let exchanged = self.value.compare_exchange(seen, change(seen), order, Relaxed);
+            let exchanged = self
+                .value
+                .compare_exchange(seen, change(seen), order, Relaxed);
             self.touch_twin();
             match exchanged {
                 Ok(_) => return,

@@ -17,10 +17,7 @@ pub(super) fn allows(log: &[Event]) -> bool {
     }
     let events: Vec<_> = log.iter().filter(|event| event.site.is_some()).collect();
     let graph = Graph::new(&events);
-    let forced = graph.relation(|a, b| {
-        graph.are_rival_stores(a, b) && (graph.hb.has(a, b) || graph.rf.has(a, b))
-    });
-    graph.can_complete(forced)
+    graph.can_complete(graph.forced_order())
 }
 
 struct Graph<'a> {
@@ -34,10 +31,11 @@ struct Graph<'a> {
 impl<'a> Graph<'a> {
     fn new(events: &'a [&'a Event]) -> Self {
         let source = |reader: &&Event| {
-            let is_rival = |&store: &usize| {
-                events[store].is_store() && events[store].object == reader.object
-            };
-            (0..events.len()).filter(is_rival).nth(reader.read()?.store.checked_sub(1)?)
+            let is_rival =
+                |&store: &usize| events[store].is_store() && events[store].object == reader.object;
+            (0..events.len())
+                .filter(is_rival)
+                .nth(reader.read()?.store.checked_sub(1)?)
         };
         let sources: Vec<_> = events.iter().map(source).collect();
         let happens_before = |a: usize, b: usize| {
@@ -63,6 +61,17 @@ impl<'a> Graph<'a> {
 
     fn are_rival_stores(&self, a: usize, b: usize) -> bool {
         a != b && self.same_atomic(a, b) && self.events[a].is_store() && self.events[b].is_store()
+    }
+
+    /// The part of the modification order that needs no search: an access never sees an older
+    /// store than one that happens before it saw, and a read-modify-write follows what it read.
+    fn forced_order(&self) -> Relation {
+        let sees = self.relation(|event, store| {
+            self.sources[event] == Some(store) || event == store && self.events[event].is_store()
+        });
+        let seen_by = self.relation(|store, event| sees.has(event, store));
+        let in_order = seen_by.then(&self.hb).then(&sees).or(&self.rf);
+        self.relation(|a, b| self.are_rival_stores(a, b) && in_order.has(a, b))
     }
 
     /// Tries both ways to order each pair of stores that `mo` leaves open. More order never mends
@@ -100,7 +109,13 @@ impl<'a> Graph<'a> {
         let is_fence = |event: usize| self.events[event].action == Action::Fence(Order::SeqCst);
         let is_seq_cst = |event: usize| {
             is_fence(event)
-                || matches!(self.events[event].action, Action::Atomic { order: Order::SeqCst, .. })
+                || matches!(
+                    self.events[event].action,
+                    Action::Atomic {
+                        order: Order::SeqCst,
+                        ..
+                    }
+                )
         };
         let sb = self.relation(|a, b| a < b && self.events[a].thread == self.events[b].thread);
         let sb_elsewhere = self.relation(|a, b| sb.has(a, b) && !self.same_atomic(a, b));
@@ -149,7 +164,9 @@ impl Relation {
     fn then(&self, next: &Self) -> Self {
         let row = |first: &FixedBitSet| {
             let mut row = FixedBitSet::with_capacity(first.len());
-            first.ones().for_each(|middle| row.union_with(&next.0[middle]));
+            first
+                .ones()
+                .for_each(|middle| row.union_with(&next.0[middle]));
             row
         };
         Self(self.0.iter().map(row).collect())

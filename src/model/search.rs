@@ -37,6 +37,29 @@ pub(crate) struct Plan<T> {
     pub(crate) rules: Rules,
     /// Ends the search at the first fault, or the first outcome that this accepts.
     pub(crate) stop_at: Option<Predicate<T>>,
+    pub(crate) most_executions: u64,
+}
+
+impl<T> Plan<T> {
+    pub(crate) fn new(strategy: Strategy, deadline: Instant) -> Self {
+        Self {
+            strategy,
+            deadline,
+            rules: Rules::default(),
+            stop_at: None,
+            most_executions: u64::MAX,
+        }
+    }
+}
+
+impl<T> Clone for Plan<T> {
+    fn clone(&self) -> Self {
+        Self {
+            strategy: self.strategy.clone(),
+            stop_at: self.stop_at.clone(),
+            ..*self
+        }
+    }
 }
 
 /// A search, as an engine sees it.
@@ -67,12 +90,10 @@ pub(crate) fn replay<T>(model: ModelFn<T>, schedule: &[Step]) -> Result<Replayed
 where
     T: Ord + Send + 'static,
 {
-    let plan = Plan {
-        strategy: Strategy::Replay(schedule.to_vec()),
-        deadline: Instant::now() + PATIENCE,
-        rules: Rules::default(),
-        stop_at: None,
-    };
+    let plan = Plan::new(
+        Strategy::Replay(schedule.to_vec()),
+        Instant::now() + PATIENCE,
+    );
     let state = Session::watch(model, plan);
     let limit = || Misfit::Limit(state.findings.limit.unwrap_or(Limit::Hang));
     state.replayed.unwrap_or_else(|| Err(limit()))
@@ -127,7 +148,10 @@ impl<T: Ord + Send + 'static> Session<T> {
                 let panic = searcher.join().err();
                 break panic.map(|panic| Limit::Engine(crate::protocol::panic_message(&*panic)));
             }
-            let (executions, now) = (unpoisoned(&session.state).findings.executions, Instant::now());
+            let (executions, now) = (
+                unpoisoned(&session.state).findings.executions,
+                Instant::now(),
+            );
             if executions != progress.0 {
                 progress = (executions, now);
             } else if now > progress.1 + PATIENCE || now > deadline.max(progress.1 + GRACE) {
@@ -150,7 +174,10 @@ impl<T: Ord + Send + 'static> Session<T> {
             self.plan.strategy
         {
             let mut state = unpoisoned(&self.state);
-            state.findings.bounds.extend(preemptions.map(Bound::Preemptions));
+            state
+                .findings
+                .bounds
+                .extend(preemptions.map(Bound::Preemptions));
             let chances = std::mem::take(&mut state.chances);
             drop(state);
             chances.into_iter().all(|chance| {
@@ -197,9 +224,11 @@ impl<T: Ord + Send + 'static> Search for Session<T> {
         if !self.harvest_last() {
             return false;
         }
-        let has_time = Instant::now() < self.plan.deadline;
+        let findings = &mut unpoisoned(&self.state).findings;
+        let has_time =
+            Instant::now() < self.plan.deadline && findings.executions < self.plan.most_executions;
         if !has_time {
-            unpoisoned(&self.state).findings.limit = Some(Limit::Time);
+            findings.limit = Some(Limit::Time);
         }
         has_time
     }
@@ -208,13 +237,18 @@ impl<T: Ord + Send + 'static> Search for Session<T> {
         let mut state = unpoisoned(&self.state);
         let state = &mut *state;
         if let Some(mut execution) = rt::replace(None) {
-            let outcome = state.outcome.take().filter(|_| execution.phase != Phase::Aborted);
+            let outcome = state
+                .outcome
+                .take()
+                .filter(|_| execution.phase != Phase::Aborted);
             if let Strategy::Replay(script) = &self.plan.strategy {
                 state.replayed = Some(Replayed::new(&execution, outcome, script));
                 return true;
             }
             for (thread, state_of) in execution.threads.iter().enumerate() {
-                state.chances.extend((0..state_of.spurious_chances).map(|nth| (thread, nth)));
+                state
+                    .chances
+                    .extend((0..state_of.spurious_chances).map(|nth| (thread, nth)));
             }
             let findings = &mut state.findings;
             let outcomes = findings.outcomes.len();

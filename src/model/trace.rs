@@ -64,15 +64,26 @@ impl<T> Replayed<T> {
         for fault in &execution.faults {
             let sentence = narrator.explain(fault);
             match fault {
-                Fault::Race(_, second) => race = Some((sentence, narrator.lines_before(second + 1))),
+                Fault::Race(_, second) => {
+                    race = Some((sentence, narrator.lines_before(second + 1)))
+                }
                 Fault::Deadlock | Fault::Panic { .. } => crash = Some(sentence),
             }
         }
-        let epilogue = execution.log.iter().position(|event| event.action == Action::Epilogue);
+        let epilogue = execution
+            .log
+            .iter()
+            .position(|event| event.action == Action::Epilogue);
         Ok(Self {
             outcome,
-            threads: (0..execution.threads.len()).map(|t| narrator.thread(t)).collect(),
-            lines: narrator.shown.iter().map(|&event| narrator.line(event)).collect(),
+            threads: (0..execution.threads.len())
+                .map(|t| narrator.thread(t))
+                .collect(),
+            lines: narrator
+                .shown
+                .iter()
+                .map(|&event| narrator.line(event))
+                .collect(),
             before_epilogue: narrator.lines_before(epilogue.unwrap_or(usize::MAX)),
             race,
             crash,
@@ -86,7 +97,11 @@ fn follows(log: &[Event], script: &[Step]) -> Result<(), Misfit> {
         let (expected, found) = (script.get(at).copied(), log.get(at).map(Event::step));
         if expected != found {
             let (at, expected, found) = (at + 1, word(expected), word(found));
-            return Err(Misfit::Diverged { at, expected, found });
+            return Err(Misfit::Diverged {
+                at,
+                expected,
+                found,
+            });
         }
     }
     rc11::allows(log).then_some(()).ok_or(Misfit::Forbidden)
@@ -128,7 +143,9 @@ impl<'a> Narrator<'a> {
     fn field(&self, event: &Event) -> Option<String> {
         let object = event.object?;
         let names = &self.execution.labels.as_ref()?.objects;
-        let named = names.iter().find(|(id, _)| *id == self.execution.objects[object].id);
+        let named = names
+            .iter()
+            .find(|(id, _)| *id == self.execution.objects[object].id);
         let Some((_, name)) = named else {
             return Some(self.unnamed(event, object));
         };
@@ -152,18 +169,29 @@ impl<'a> Narrator<'a> {
 
     fn line(&self, index: usize) -> Line {
         let event = &self.execution.log[index];
-        let label = self.execution.labels.as_ref().and_then(|labels| labels.events.get(&index));
+        let label = self
+            .execution
+            .labels
+            .as_ref()
+            .and_then(|labels| labels.events.get(&index));
         let mut line = Line {
             thread: event.thread,
             field: self.field(event),
             value: label.cloned(),
             location: event.site.map(location),
             stale: event.is_stale(),
-            reads_from: self.source(index).and_then(|source| self.shown.binary_search(&source).ok()),
+            reads_from: self
+                .source(index)
+                .and_then(|source| self.shown.binary_search(&source).ok()),
             ..Line::default()
         };
         line.action = match event.action {
-            Action::Atomic { method, order, read, written } => {
+            Action::Atomic {
+                method,
+                order,
+                read,
+                written,
+            } => {
                 let show = |bits| self.value(event, bits);
                 let values = read.map(|read| read.value).into_iter().chain(written);
                 line.value = Some(values.map(show).collect::<Vec<_>>().join(" -> "));
@@ -191,14 +219,20 @@ impl<'a> Narrator<'a> {
             Action::Notify => "notify",
             Action::Spurious => "return spuriously",
             Action::Note => "note",
-            Action::Spawn | Action::Join(_) | Action::Exit | Action::EndOfPrologue | Action::Epilogue => "",
+            Action::Spawn
+            | Action::Join(_)
+            | Action::Exit
+            | Action::EndOfPrologue
+            | Action::Epilogue => "",
         }
         .to_owned();
         line
     }
 
     fn value(&self, event: &Event, bits: u64) -> String {
-        let notation = event.object.map(|object| self.execution.objects[object].history.notation);
+        let notation = event
+            .object
+            .map(|object| self.execution.objects[object].history.notation);
         match notation.unwrap_or_default() {
             Notation::Unsigned => bits.to_string(),
             Notation::Signed => bits.cast_signed().to_string(),
@@ -213,12 +247,19 @@ impl<'a> Narrator<'a> {
         if log[index].action == Action::CellRead {
             return earlier.rfind(|&other| log[other].action == Action::CellWrite);
         }
-        earlier.filter(|&other| log[other].is_store()).nth(log[index].read()?.store.checked_sub(1)?)
+        earlier
+            .filter(|&other| log[other].is_store())
+            .nth(log[index].read()?.store.checked_sub(1)?)
     }
 
     fn explain(&self, fault: &Fault) -> String {
         let doing = |event: usize| {
-            let Line { thread, action, field, .. } = self.line(event);
+            let Line {
+                thread,
+                action,
+                field,
+                ..
+            } = self.line(event);
             (self.thread(thread), action, field.unwrap_or_default())
         };
         match fault {
@@ -239,8 +280,15 @@ impl<'a> Narrator<'a> {
                 });
                 format!("Deadlock: {}.", stuck.collect::<Vec<_>>().join(", and "))
             }
-            Fault::Panic { thread, message, site } => {
-                let at = site.as_ref().map(|site| format!(" at {site}")).unwrap_or_default();
+            Fault::Panic {
+                thread,
+                message,
+                site,
+            } => {
+                let at = site
+                    .as_ref()
+                    .map(|site| format!(" at {site}"))
+                    .unwrap_or_default();
                 format!("Panic in {}{at}: {message}", self.thread(*thread))
             }
         }
@@ -261,7 +309,11 @@ fn receiver_at(site: Site) -> Option<String> {
     let read = |root: &Path| std::fs::read_to_string(root.join(site.file())).ok();
     let source = folder.ancestors().find_map(read)?;
     let mut lines: Vec<_> = source.lines().take(site.line() as usize).collect();
-    let last: String = lines.pop()?.chars().take(site.column() as usize - 1).collect();
+    let last: String = lines
+        .pop()?
+        .chars()
+        .take(site.column() as usize - 1)
+        .collect();
     let before = format!("{}{}", lines.pop().unwrap_or_default(), last.trim_start());
     let before = if last.trim() == "." { &before } else { &last };
 

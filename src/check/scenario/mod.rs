@@ -80,6 +80,15 @@ impl Scenario {
         }
     }
 
+    /// How many of `adds` fall to each writer.
+    pub(crate) fn share_of(self, adds: usize) -> usize {
+        if self == Self::TwoWriters {
+            adds.div_ceil(2)
+        } else {
+            adds
+        }
+    }
+
     /// Why `subject` cannot take part.
     pub(crate) fn obstacle(self, subject: &Subject) -> Option<&'static str> {
         match self {
@@ -99,7 +108,12 @@ impl Scenario {
         }
     }
 
-    pub(crate) fn trial(self, subject: &Subject, label: Label, deadline: Instant) -> Trial<Observation> {
+    pub(crate) fn trial(
+        self,
+        subject: &Subject,
+        label: Label,
+        deadline: Instant,
+    ) -> Trial<Observation> {
         let subject = Arc::new(subject.clone());
         let others = if label.crowded { CROWD } else { 1 };
         let (via, writers, readers, reads) = match self {
@@ -110,16 +124,31 @@ impl Scenario {
             Self::TwoWriters => (Via::Add, 1 + others, 1, 0),
         };
         let adds = label.adds;
-        let cast = Cast { via, writers, readers, adds, reads };
+        let cast = Cast {
+            via,
+            writers,
+            readers,
+            adds,
+            reads,
+        };
         // Only the built-in sums are ever crowded, and one order of their adds is as good as any.
         let is_scripted = self == Self::Listener || writers > 2;
-        let turns = if is_scripted { Turns::Alternating } else { Turns::Any };
+        let turns = if is_scripted {
+            Turns::Alternating
+        } else {
+            Turns::Any
+        };
 
         let order = |is_reversed| -> ModelFn<Observation> {
             let subject = Arc::clone(&subject);
             Arc::new(move || {
                 let (writers, readers) = subject.open(cast);
-                self.script()(Scene { writers, readers, reads, is_reversed })
+                self.script()(Scene {
+                    writers,
+                    readers,
+                    reads,
+                    is_reversed,
+                })
             })
         };
         Trial {
@@ -164,7 +193,10 @@ fn together<A: Send + 'static, B: Send + 'static>(
             (first(), Some(mine))
         }
     };
-    (first, others.into_iter().map(|join| join()).chain(mine).collect())
+    (
+        first,
+        others.into_iter().map(|join| join()).chain(mine).collect(),
+    )
 }
 
 /// Takes the final value, unless `last` already has it.

@@ -9,7 +9,9 @@ pub(super) fn play(mut scene: Scene, writing: &'static str, reading: &'static st
     let (_writer, readers) = together(
         scene.is_reversed,
         role(writing, move || writer.finish()),
-        readers.map(|reader| role(reading, move || reader.finish(reads))).collect(),
+        readers
+            .map(|reader| role(reading, move || reader.finish(reads)))
+            .collect(),
     );
     conclude(readers, None)
 }

@@ -8,7 +8,9 @@ pub(super) fn play(mut scene: Scene) -> Observation {
     let _writers = together(
         scene.is_reversed,
         role("task", move || first.finish()),
-        others.map(|writer| role("other task", move || writer.finish())).collect(),
+        others
+            .map(|writer| role("other task", move || writer.finish()))
+            .collect(),
     );
     conclude(scene.readers, None)
 }

@@ -13,11 +13,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use corosensei::stack::DefaultStack;
 use loom::sync::atomic::{AtomicU64, fence};
 
-use super::{Body, Engine, Need, Pick, STACK_BYTES};
+use super::{Body, Engine, Need, Pick, STACK_BYTES, StaleReads};
 use crate::model::findings::Limit;
+use crate::model::rt;
 use crate::model::rt::event::Order;
 use crate::model::rt::execution::MAX_STEPS;
-use crate::model::rt;
 use crate::model::search::{Ending, Search};
 use crate::protocol::panic_message;
 
@@ -29,13 +29,13 @@ pub(crate) const HISTORY: usize = 7;
 struct Needs {
     /// loom's atomics must all be made before the first spawn.
     atomics: usize,
-    racy_cells: bool,
-    visible_unlocks: bool,
+    /// For each [`Need`], whether it is met.
+    met: [bool; 3],
 }
 
 thread_local! {
     static NEEDS: Cell<Needs> =
-        const { Cell::new(Needs { atomics: 4, racy_cells: false, visible_unlocks: false }) };
+        const { Cell::new(Needs { atomics: 4, met: [false; 3] }) };
     static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -169,10 +169,7 @@ impl Loom {
     }
 
     fn is_met(&self, need: Need) -> bool {
-        match need {
-            Need::RacyCells => self.needs.racy_cells,
-            Need::VisibleUnlocks => self.needs.visible_unlocks,
-        }
+        self.needs.met[need as usize]
     }
 
     fn touch_twin(&self, object: usize, thread: usize) {
@@ -254,10 +251,7 @@ impl Engine for Loom {
 
     fn require(&self, need: Need) {
         if !self.is_met(need) {
-            self.outgrow(|needs| match need {
-                Need::RacyCells => needs.racy_cells = true,
-                Need::VisibleUnlocks => needs.visible_unlocks = true,
-            });
+            self.outgrow(|needs| needs.met[need as usize] = true);
         }
     }
 
@@ -273,7 +267,11 @@ impl Engine for Loom {
             Interest::Exploring => Pick::Token {
                 token,
                 remembered: HISTORY,
-                skips_repeats: self.is_unbounded,
+                stale_reads: match (self.is_unbounded, self.is_met(Need::WeakMemory)) {
+                    (true, false) => StaleReads::None,
+                    (true, true) => StaleReads::Unrepeated,
+                    (false, _) => StaleReads::All,
+                },
             },
             Interest::Watching | Interest::Abandoned => Pick::Newest,
         }

@@ -20,16 +20,29 @@ pub(crate) enum Pick {
     Token {
         token: u64,
         remembered: usize,
-        /// Whether the search is sure to try every schedule, so that a repeat can be skipped.
-        skips_repeats: bool,
+        stale_reads: StaleReads,
     },
 }
 
-/// Events that an engine orders only once the model turns out to need it.
+/// Which stale reads a search has to follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StaleReads {
+    /// Every access is `SeqCst`, so every execution is also an interleaving.
+    None,
+    /// The search tries every schedule, so not those that another schedule gives as well.
+    Unrepeated,
+    All,
+}
+
+/// What an engine explores only once the model turns out to need it.
 #[derive(Clone, Copy)]
 pub(crate) enum Need {
+    /// The order of cell accesses, after a data race.
     RacyCells,
+    /// The moment of each unlock, after a `try_lock`.
     VisibleUnlocks,
+    /// Stale reads, after an access that is weaker than `SeqCst`.
+    WeakMemory,
 }
 
 /// One execution's engine. Any call but `unpark` and `abandon` may run other threads.

@@ -173,5 +173,8 @@ impl Scheduler for Once {
 
 /// Each thread in turn, so that whoever a spinning thread waits for gets to run.
 fn in_turn(ready: &[usize], last: usize) -> usize {
-    *ready.iter().find(|&&thread| thread > last).unwrap_or(&ready[0])
+    *ready
+        .iter()
+        .find(|&&thread| thread > last)
+        .unwrap_or(&ready[0])
 }

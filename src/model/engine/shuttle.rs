@@ -95,14 +95,16 @@ impl Shuttle {
         }
 
         let scripted = self.scripted(execution).map(|Step(thread, ..)| thread);
-        let next = awake().find(|&thread| Some(thread) == scripted).or_else(|| {
-            // To queue for a held mutex now is the same as to ask for it later.
-            let mut ready: Vec<_> = awake().filter(|&t| !execution.would_queue(t)).collect();
-            if ready.is_empty() {
-                ready.push(awake().next()?);
-            }
-            Some(self.scheduler.borrow_mut().pick(&ready, self.last.get()))
-        })?;
+        let next = awake()
+            .find(|&thread| Some(thread) == scripted)
+            .or_else(|| {
+                // To queue for a held mutex now is the same as to ask for it later.
+                let mut ready: Vec<_> = awake().filter(|&t| !execution.would_queue(t)).collect();
+                if ready.is_empty() {
+                    ready.push(awake().next()?);
+                }
+                Some(self.scheduler.borrow_mut().pick(&ready, self.last.get()))
+            })?;
         self.is_ready[next].set(false);
         self.last.set(next);
         Some(next)
@@ -173,7 +175,10 @@ impl Engine for Shuttle {
     fn replays_spurious(&self) -> Option<bool> {
         let script = self.script.as_ref()?;
         let (me, done) = rt::with(|execution| (execution.current, execution.log.len()));
-        let mine = script.iter().skip(done).find(|Step(thread, ..)| *thread == me);
+        let mine = script
+            .iter()
+            .skip(done)
+            .find(|Step(thread, ..)| *thread == me);
         Some(matches!(mine, Some(Step(_, Kind::Spurious, ..))))
     }
 

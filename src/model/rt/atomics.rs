@@ -5,7 +5,7 @@ use super::execution::{Execution, Phase};
 use super::history::Store;
 use super::object::Id;
 use super::{engine, panics, quiet_step, try_with, with};
-use crate::model::engine::Pick;
+use crate::model::engine::{Need, Pick, StaleReads};
 use crate::model::findings::Limit;
 
 /// How a counterexample shows an atomic's bits.
@@ -54,7 +54,9 @@ impl Atomic {
     }
 
     pub(crate) fn modify(self, method: &'static str, order: Order, to: impl Fn(u64) -> u64) -> u64 {
-        self.read(method, Some((Role::Modify, order)), None, |old| Some(to(old)))
+        self.read(method, Some((Role::Modify, order)), None, |old| {
+            Some(to(old))
+        })
     }
 
     pub(crate) fn compare_exchange(
@@ -82,8 +84,12 @@ impl Atomic {
         let Self { object, site } = self;
         let (order, token) = with(|execution| {
             execution.note_ordering(site, Role::Store, written);
-            (execution.ordering(site, Role::Store, written), execution.token())
+            (
+                execution.ordering(site, Role::Store, written),
+                execution.token(),
+            )
         });
+        require_for(order);
         engine(|engine| engine.store(object, token, order));
         with(|execution| {
             execution.order_write(object);
@@ -119,7 +125,7 @@ impl Atomic {
             panics::discard();
             return self.read(method, if_written, if_not, change);
         };
-        let (old, write) = with(|execution| {
+        let (old, order, write) = with(|execution| {
             let old = execution.objects[object].history.stores[store].value;
             let new = change(old);
             let ordering = if new.is_some() { if_written } else { if_not };
@@ -131,7 +137,7 @@ impl Atomic {
             let write = new.map(|new| {
                 let token = execution.token();
                 execution.push_store(object, new, token, order, Some(store));
-                (token, order)
+                token
             });
             let action = Action::Atomic {
                 method,
@@ -140,12 +146,19 @@ impl Atomic {
                 written: new,
             };
             execution.record(action, Some(object), Some(site));
-            (old, write)
+            (old, order, write)
         });
-        if let Some((token, order)) = write {
+        require_for(order);
+        if let Some(token) = write {
             engine(|engine| engine.finish_modify(object, token, order));
         }
         old
+    }
+}
+
+fn require_for(order: Order) {
+    if order != Order::SeqCst {
+        engine(|engine| engine.require(Need::WeakMemory));
     }
 }
 
@@ -204,29 +217,37 @@ impl Execution {
             !history.is_overwritten(store, &past.happened)
                 && !(history.stores[store].is_modified && modifies(store))
         };
-        let (token, remembered, skips_repeats) = match pick {
+        let (token, remembered, stale_reads) = match pick {
             _ if self.phase != Phase::Exploring => return Some(newest),
             Pick::Newest => return Some(newest),
             Pick::Numbered(store) => return Some(store.min(newest)),
             Pick::Token {
                 token,
                 remembered,
-                skips_repeats,
-            } => (token, remembered, skips_repeats),
+                stale_reads,
+            } => (token, remembered, stale_reads),
         };
         if (0..history.stores.len().saturating_sub(remembered)).any(is_readable) {
             self.limit.get_or_insert(Limit::History);
         }
-        let store = history.stores.iter().position(|store| store.token == token)?;
+        let store = history
+            .stores
+            .iter()
+            .position(|store| store.token == token)?;
 
         // If nothing forces the newest store to run before this load, the schedule with the two
         // swapped gives the same reads, and the engine tries that one too. So a stale read is
         // needed only where something does. Without a fork, the newest store is always on offer.
-        let is_repeat = skips_repeats
-            && store != newest
-            && !modifies(store)
-            && !history.has_forked
-            && !past.scheduled.covers(&object.written);
+        let is_repeat = store != newest
+            && match stale_reads {
+                StaleReads::None => true,
+                StaleReads::Unrepeated => {
+                    !modifies(store)
+                        && !history.has_forked
+                        && !past.scheduled.covers(&object.written)
+                }
+                StaleReads::All => false,
+            };
         (is_readable(store) && !is_repeat).then_some(store)
     }
 
@@ -236,7 +257,10 @@ impl Execution {
         } else {
             self.order_read(object);
         }
-        let (me, history) = (&mut self.threads[self.current], &mut self.objects[object].history);
+        let (me, history) = (
+            &mut self.threads[self.current],
+            &mut self.objects[object].history,
+        );
         let stale = index != history.newest();
         let store = &mut history.stores[index];
         if store.seen[self.current] == 0 {
@@ -262,7 +286,10 @@ impl Execution {
         order: Order,
         modified: Option<usize>,
     ) {
-        let (me, history) = (&self.threads[self.current], &mut self.objects[object].history);
+        let (me, history) = (
+            &self.threads[self.current],
+            &mut self.objects[object].history,
+        );
         let clock = me.past.happened;
         let mut store = Store {
             value,
@@ -283,7 +310,10 @@ impl Execution {
     /// Whether that would be no more than this thread has acquired.
     fn has_acquired_all_seen(&self) -> bool {
         let happened = &self.threads[self.current].past.happened;
-        let mut stores = self.objects.iter().flat_map(|object| &object.history.stores);
+        let mut stores = self
+            .objects
+            .iter()
+            .flat_map(|object| &object.history.stores);
         stores.all(|store| !happened.knows_any(&store.seen) || happened.covers(&store.released))
     }
 }

@@ -17,7 +17,10 @@ impl Clock {
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.0).all(|(mine, theirs)| *mine >= theirs)
+        self.0
+            .iter()
+            .zip(other.0)
+            .all(|(mine, theirs)| *mine >= theirs)
     }
 
     /// Whether it knows any of the events in `marks`, where 0 stands for no event.

@@ -11,7 +11,11 @@ pub(crate) fn wait(id: &Id, site: Site, unlock: impl FnOnce()) {
     }
     let object = enqueue(id, site);
     unlock();
-    if with(|execution| execution.objects[object].waiters.contains(&execution.current)) {
+    if with(|execution| {
+        execution.objects[object]
+            .waiters
+            .contains(&execution.current)
+    }) {
         threads::block();
     }
 }

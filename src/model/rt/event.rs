@@ -123,7 +123,13 @@ impl Event {
     }
 
     pub(crate) fn is_store(&self) -> bool {
-        matches!(self.action, Action::Atomic { written: Some(_), .. })
+        matches!(
+            self.action,
+            Action::Atomic {
+                written: Some(_),
+                ..
+            }
+        )
     }
 
     pub(crate) fn step(&self) -> Step {
@@ -145,7 +151,12 @@ impl Event {
             Action::Exit => Kind::Exit,
             Action::Note | Action::EndOfPrologue | Action::Epilogue => Kind::Note,
         };
-        Step(self.thread, kind, self.object, self.read().map(|read| read.store))
+        Step(
+            self.thread,
+            kind,
+            self.object,
+            self.read().map(|read| read.store),
+        )
     }
 }
 

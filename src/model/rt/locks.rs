@@ -128,7 +128,8 @@ impl Drop for Held {
         };
         // Only a `try_lock` can tell when exactly a lock was released. No unwinding from here:
         // the lock would stay held.
-        let conflicts = engine_regardless(|engine| engine.conflict_if(Need::VisibleUnlocks, object));
+        let conflicts =
+            engine_regardless(|engine| engine.conflict_if(Need::VisibleUnlocks, object));
         with(|execution| {
             if conflicts {
                 execution.order_write(object);
@@ -148,7 +149,11 @@ impl Drop for Held {
 impl Execution {
     fn acquire(&mut self, object: usize, mode: Mode, site: Site) -> Held {
         let lock = &self.objects[object].lock;
-        let released = if mode == Mode::Read { lock.by_writers } else { lock.by_all };
+        let released = if mode == Mode::Read {
+            lock.by_writers
+        } else {
+            lock.by_all
+        };
         self.me().past.join(&released);
         self.tick_and_record(Action::Lock(mode), Some(object), site);
         Held(Some((object, mode, site)))

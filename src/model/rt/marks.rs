@@ -46,7 +46,10 @@ pub(crate) fn begin_epilogue() {
 /// How many accesses to model types the current thread has made.
 pub(crate) fn accesses() -> usize {
     with(|execution| {
-        let mine = execution.log.iter().filter(|event| event.thread == execution.current);
+        let mine = execution
+            .log
+            .iter()
+            .filter(|event| event.thread == execution.current);
         mine.filter(|event| event.object.is_some()).count()
     })
 }

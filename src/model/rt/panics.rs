@@ -31,7 +31,9 @@ pub(crate) fn silence() {
                 return original(info);
             }
             try_with(|execution| {
-                let site = info.location().map(|at| format!("{}:{}", at.file(), at.line()));
+                let site = info
+                    .location()
+                    .map(|at| format!("{}:{}", at.file(), at.line()));
                 execution.me().panic_site = site;
                 execution.me().unwinding = true;
             });
@@ -90,7 +92,11 @@ pub(super) fn give_up(limit: Limit) -> ! {
 
 pub(super) fn unwind_if_aborted() {
     let (phase, steps, is_unwinding) = with(|execution| {
-        (execution.phase, execution.log.len(), execution.is_unwinding())
+        (
+            execution.phase,
+            execution.log.len(),
+            execution.is_unwinding(),
+        )
     });
     // A second unwinding, out of a `Drop`, would abort the process.
     if is_unwinding {

@@ -10,7 +10,8 @@ use crate::model::findings::{Bound, Fault, Limit};
 
 pub(crate) fn spawn(name: Option<String>, body: Body, site: Site) -> usize {
     quiet_step();
-    let (thread, most) = with(|execution| (execution.threads.len(), execution.engine.max_threads()));
+    let (thread, most) =
+        with(|execution| (execution.threads.len(), execution.engine.max_threads()));
     if thread == most {
         panics::give_up(Limit::Threads(most));
     }
@@ -134,7 +135,13 @@ impl Execution {
         let [before_last, last] = self.me().spins;
         let turn = |events: std::ops::Range<usize>| {
             let mine = move |event: &&Event| event.thread == me && event.action != Action::LockWait;
-            let seen = |event: &Event| (event.site, event.object, event.read().map(|read| read.value));
+            let seen = |event: &Event| {
+                (
+                    event.site,
+                    event.object,
+                    event.read().map(|read| read.value),
+                )
+            };
             self.log[events].iter().filter(mine).map(seen)
         };
         let length = turn(last..end).count();
@@ -142,7 +149,9 @@ impl Execution {
             return self.phase == Phase::Aborted;
         }
         // From the end, because the first turn also holds whatever came before the loop.
-        let repeats = turn(last..end).rev().eq(turn(before_last..last).rev().take(length));
+        let repeats = turn(last..end)
+            .rev()
+            .eq(turn(before_last..last).rev().take(length));
         self.me().spins = [last, end];
         repeats
     }

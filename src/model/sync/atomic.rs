@@ -9,9 +9,9 @@ use std::sync::atomic as native;
 #[doc(no_inline)]
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
+use crate::model::rt;
 use crate::model::rt::atomics::{self, Atomic, Notation};
 use crate::model::rt::object::Id;
-use crate::model::rt;
 
 /// As [`std::sync::atomic::fence`].
 #[track_caller]

@@ -68,9 +68,15 @@ impl Condvar {
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
         let MutexGuard { inner, held, mutex } = guard;
         if !rt::is_checking() {
-            return wrap(self.inner.wait_timeout(inner, timeout), |(inner, result)| {
-                (mutex.guard(inner, held), WaitTimeoutResult(result.timed_out()))
-            });
+            return wrap(
+                self.inner.wait_timeout(inner, timeout),
+                |(inner, result)| {
+                    (
+                        mutex.guard(inner, held),
+                        WaitTimeoutResult(result.timed_out()),
+                    )
+                },
+            );
         }
         let unlock = || drop((inner, held));
         let timed_out = condvars::wait_briefly(&self.id, Location::caller(), unlock);

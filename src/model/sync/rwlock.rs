@@ -39,7 +39,10 @@ impl<T: ?Sized> RwLock<T> {
     #[track_caller]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
         let _held = locks::lock(&self.id, Mode::Write, Location::caller());
-        wrap(self.inner.write(), |inner| RwLockWriteGuard { inner, _held })
+        wrap(self.inner.write(), |inner| RwLockWriteGuard {
+            inner,
+            _held,
+        })
     }
 
     /// As std's.
@@ -47,7 +50,10 @@ impl<T: ?Sized> RwLock<T> {
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
         let held = locks::try_lock(&self.id, Mode::Read, Location::caller());
         let _held = held.ok_or(TryLockError::WouldBlock)?;
-        wrap_attempt(self.inner.try_read(), |inner| RwLockReadGuard { inner, _held })
+        wrap_attempt(self.inner.try_read(), |inner| RwLockReadGuard {
+            inner,
+            _held,
+        })
     }
 
     /// As std's.
@@ -55,7 +61,10 @@ impl<T: ?Sized> RwLock<T> {
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
         let held = locks::try_lock(&self.id, Mode::Write, Location::caller());
         let _held = held.ok_or(TryLockError::WouldBlock)?;
-        wrap_attempt(self.inner.try_write(), |inner| RwLockWriteGuard { inner, _held })
+        wrap_attempt(self.inner.try_write(), |inner| RwLockWriteGuard {
+            inner,
+            _held,
+        })
     }
 }
 

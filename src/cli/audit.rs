@@ -1,0 +1,93 @@
+//! `accumulus audit`.
+
+use serde::Serialize;
+
+use super::args::{AuditArgs, Format};
+use super::worker::Job;
+use super::{Outcome, pool};
+use crate::check::{Audit, AuditedOrdering, Scenario};
+use crate::suite::results::{REPORT_VERSION, Standing};
+use crate::suite::variants::Variant;
+
+const ADDS: usize = 2;
+const READS: usize = 2;
+
+#[derive(Serialize)]
+struct Json<'a> {
+    version: u32,
+    sites: Vec<Site<'a>>,
+    /// Variants that could not be audited, each with the cause.
+    inconclusive: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Site<'a> {
+    variant: &'a str,
+    adds: usize,
+    reads: usize,
+    #[serde(flatten)]
+    ordering: AuditedOrdering,
+}
+
+pub(super) fn run(args: &AuditArgs) -> Outcome {
+    let variants = Variant::chosen(&args.variant);
+    let job = |variant: &&Variant| {
+        let subject = (variant.modelled)();
+        let scenarios = Scenario::ALL
+            .iter()
+            .filter(|one| one.obstacle(&subject).is_none());
+        Job::Audit(
+            scenarios
+                .map(|one| one.label(variant.name, one.share_of(ADDS), READS, false))
+                .collect(),
+        )
+    };
+    let answers = pool::run(&variants.iter().map(job).collect::<Vec<_>>(), pool::AMPLE);
+
+    let mut json = Json {
+        version: REPORT_VERSION,
+        sites: Vec::new(),
+        inconclusive: Vec::new(),
+    };
+    let mut parts = vec![format!(
+        "Each ordering is weakened alone, and every scenario is explored again at {ADDS} adds x {READS} reads."
+    )];
+    for (variant, answer) in variants.iter().map(|variant| variant.name).zip(answers) {
+        match answer
+            .parse::<Result<Vec<AuditedOrdering>, String>>()
+            .flatten()
+        {
+            Ok(orderings) => {
+                parts.push(format!("{variant}\n{}", Audit(orderings.clone())));
+                let site = |ordering| Site {
+                    variant,
+                    adds: ADDS,
+                    reads: READS,
+                    ordering,
+                };
+                json.sites.extend(orderings.into_iter().map(site));
+            }
+            Err(cause) => {
+                parts.push(format!("{variant}\nInconclusive: {cause}"));
+                json.inconclusive.push(format!("{variant}: {cause}"));
+            }
+        }
+    }
+    let is_whole = json.inconclusive.is_empty()
+        && json
+            .sites
+            .iter()
+            .all(|site| site.ordering.inconclusive.is_none());
+    let text = match args.format {
+        Format::Table => parts.join("\n\n"),
+        Format::Json => serde_json::to_string_pretty(&json)?,
+    };
+    Ok((
+        text,
+        if is_whole {
+            Standing::AsExpected
+        } else {
+            Standing::Inconclusive
+        },
+    ))
+}

@@ -1,0 +1,5 @@
+//! The `accumulus` command.
+
+fn main() -> std::process::ExitCode {
+    accumulus::run_command_line()
+}

@@ -1,0 +1,224 @@
+//! Results arranged into the rows and cells that the table and the page share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::thousands;
+use crate::check::counterexample::Label;
+use crate::check::{Coverage, Engine, Finding, Property, Verdict};
+use crate::suite::plan::{scenario_names, variant_names};
+use crate::suite::recount::{Dedupe, Recount};
+use crate::suite::results::{Compared, Results, Standing};
+
+/// A verdict as a cell shows it.
+pub(super) struct Mark {
+    pub(super) word: String,
+    pub(super) standing: Standing,
+}
+
+impl Mark {
+    fn new(word: &str, standing: Standing) -> Self {
+        let word = match standing {
+            Standing::AsExpected => word.to_owned(),
+            Standing::Inconclusive => "?unknown".to_owned(),
+            Standing::Surprise => format!("!{}", word.to_uppercase()),
+        };
+        Self { word, standing }
+    }
+
+    /// Of all engines and sizes together. The least welcome speaks for the rest.
+    pub(super) fn of_cell(cell: &[&Compared]) -> Option<Self> {
+        let worst = cell
+            .iter()
+            .max_by_key(|one| (one.standing(), one.finding.verdict))?;
+        Some(Self::new(worst.finding.verdict.name(), worst.standing()))
+    }
+
+    pub(super) fn of_recount(recount: &Recount) -> Self {
+        let word = if recount.told {
+            "told"
+        } else {
+            recount.verdict.name()
+        };
+        Self::new(word, recount.standing())
+    }
+}
+
+pub(super) struct Row<'a> {
+    pub(super) scenario: &'a str,
+    pub(super) starts_scenario: bool,
+    pub(super) variant: &'a str,
+    /// One for each of the matrix's properties.
+    pub(super) cells: Vec<Vec<&'a Compared>>,
+    pub(super) explored: String,
+}
+
+pub(super) struct Matrix<'a> {
+    pub(super) properties: Vec<Property>,
+    pub(super) rows: Vec<Row<'a>>,
+    pub(super) dedupes: BTreeSet<Dedupe>,
+    /// A row a fault.
+    pub(super) recounts: Vec<&'a [Recount]>,
+    /// What was explored apart from what the rows say, and what went wrong.
+    pub(super) notes: Vec<String>,
+    pub(super) summary: String,
+}
+
+impl<'a> Matrix<'a> {
+    pub(super) fn new(results: &'a Results) -> Self {
+        let all = || results.results.iter();
+        let properties = Property::OF_ACCUMULATORS
+            .into_iter()
+            .chain(all().map(|one| one.finding.property));
+        let properties: Vec<_> = properties.collect::<BTreeSet<_>>().into_iter().collect();
+        let (mut rows, mut beyond) = (Vec::new(), BTreeMap::<_, BTreeSet<_>>::new());
+        for (scenario, variant) in scenario_names().into_iter().flat_map(|scenario| {
+            variant_names()
+                .into_iter()
+                .map(move |variant| (scenario, variant))
+        }) {
+            let is_here = |label: &Label| label.scenario == scenario && label.variant == variant;
+            let row: Vec<_> = all().filter(|one| is_here(&one.finding.label)).collect();
+            let searches = || row.iter().map(|one| &one.finding);
+            let explored = match searches().min_by_key(|finding| rank(finding)) {
+                Some(best) => {
+                    for other in searches().filter(|one| one.label != best.label) {
+                        beyond.entry(extent(other)).or_default().insert(scenario);
+                    }
+                    format!(
+                        "{} {}: {}",
+                        best.coverage,
+                        size(&best.label),
+                        thousands(best.executions)
+                    )
+                }
+                None if results
+                    .impossible
+                    .contains(&(scenario.into(), variant.into())) =>
+                {
+                    "does not compile".to_owned()
+                }
+                None => continue,
+            };
+            let cell = |&property| {
+                row.iter()
+                    .copied()
+                    .filter(|one| one.finding.property == property)
+                    .collect()
+            };
+            let cells = properties.iter().map(cell).collect();
+            let starts_scenario = rows
+                .last()
+                .is_none_or(|last: &Row<'_>| last.scenario != scenario);
+            rows.push(Row {
+                scenario,
+                starts_scenario,
+                variant,
+                cells,
+                explored,
+            });
+        }
+        let beyond = beyond.into_iter().map(|(extent, scenarios)| {
+            format!("Also {extent}: {}.", Vec::from_iter(scenarios).join(", "))
+        });
+        Self {
+            properties,
+            rows,
+            dedupes: results
+                .recounts
+                .iter()
+                .map(|recount| recount.dedupe)
+                .collect(),
+            recounts: results
+                .recounts
+                .chunk_by(|a, b| a.fault == b.fault)
+                .collect(),
+            notes: beyond.chain(troubles(results)).collect(),
+            summary: summary(results),
+        }
+    }
+}
+
+/// The search that a row names: the most thorough, then loom's, then the largest.
+fn rank(finding: &Finding) -> (Coverage, Engine, std::cmp::Reverse<u64>) {
+    (
+        finding.coverage,
+        finding.engine,
+        std::cmp::Reverse(finding.executions),
+    )
+}
+
+fn size(label: &Label) -> String {
+    match label.reads {
+        0 => label.adds.to_string(),
+        reads => format!("{}x{reads}", label.adds),
+    }
+}
+
+/// As in `bounded 5x2 with loom`.
+pub(super) fn extent(finding: &Finding) -> String {
+    let Finding {
+        coverage,
+        engine,
+        threads,
+        ..
+    } = finding;
+    let extent = format!("{coverage} {} with {engine}", size(&finding.label));
+    match (coverage, &finding.note) {
+        (Coverage::Sampled, _) => format!("{extent}, on {threads} threads"),
+        (Coverage::Bounded, Some(bound)) => format!("{extent}, {bound}"),
+        _ => extent,
+    }
+}
+
+/// A line for each surprise, and for each search that was cut short.
+fn troubles(results: &Results) -> BTreeSet<String> {
+    let findings = results.results.iter().filter_map(|one| {
+        let Finding {
+            label,
+            engine,
+            property,
+            verdict,
+            note,
+            ..
+        } = &one.finding;
+        match (one.standing(), note) {
+            (Standing::Surprise, _) => Some(format!(
+                "! {label}, {engine}: `{property}` {}.",
+                surprise(*verdict)
+            )),
+            (Standing::Inconclusive, Some(cause)) => Some(format!("? {label}, {engine}: {cause}.")),
+            _ => None,
+        }
+    });
+    let recounts = results
+        .recounts
+        .iter()
+        .filter_map(|one| match (one.standing(), &one.note) {
+            (Standing::Surprise, _) => Some(format!(
+                "! {}, {}: the total {}.",
+                one.fault,
+                one.dedupe,
+                surprise(one.verdict)
+            )),
+            (Standing::Inconclusive, Some(cause)) => Some(format!("? {}: {cause}.", one.fault)),
+            _ => None,
+        });
+    findings.chain(recounts).collect()
+}
+
+pub(super) fn surprise(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Holds => "holds, and a violation was expected",
+        _ => "is violated, and that was not expected",
+    }
+}
+
+fn summary(results: &Results) -> String {
+    let count = |standing| results.standings().filter(|&one| one == standing).count();
+    format!(
+        "{} verdicts as expected, {} unexpected, {} inconclusive.",
+        count(Standing::AsExpected),
+        count(Standing::Surprise),
+        count(Standing::Inconclusive),
+    )
+}

@@ -1,0 +1,123 @@
+//! Counting once in a transformation: each way to skip repeats, against each fault.
+//!
+//! Every history of a small job is run through the shipped task context and driver.
+
+mod dedupe;
+mod fault;
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::results::Standing;
+use crate::check::{Coverage, Verdict};
+pub(crate) use dedupe::Dedupe;
+use dedupe::Totals;
+pub(crate) use fault::Fault;
+use fault::{PARTITIONS, RIGHT_TOTAL};
+
+/// One dedupe's verdict on the total, under one fault.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recount {
+    pub(crate) fault: Fault,
+    pub(crate) dedupe: Dedupe,
+    pub(crate) verdict: Verdict,
+    pub(crate) expected: Verdict,
+    pub(crate) coverage: Coverage,
+    pub(crate) note: Option<String>,
+    pub(crate) histories: u64,
+    pub(crate) totals: BTreeSet<i64>,
+    /// Whether every wrong total came with just the missing partitions named.
+    pub(crate) told: bool,
+    pub(crate) counterexample: Option<WrongHistory>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WrongHistory {
+    pub(crate) events: Vec<String>,
+    pub(crate) explanation: String,
+}
+
+impl Recount {
+    pub(crate) fn unexplored(fault: Fault, dedupe: Dedupe, cause: String) -> Self {
+        Self {
+            fault,
+            dedupe,
+            verdict: Verdict::Inconclusive,
+            expected: dedupe.expected(fault),
+            coverage: Coverage::Partial,
+            note: Some(cause),
+            histories: 0,
+            totals: BTreeSet::new(),
+            told: false,
+            counterexample: None,
+        }
+    }
+
+    /// A ledger that is wrong must say so, whatever else is expected.
+    pub(crate) fn standing(&self) -> Standing {
+        if self.dedupe == Dedupe::Ledger && self.verdict == Verdict::Violated && !self.told {
+            return Standing::Surprise;
+        }
+        Standing::of(self.verdict, Some(self.expected))
+    }
+
+    fn observe(&mut self, history: &[fault::Attempt], totals: &Totals) {
+        let (total, missing) = totals.under(self.dedupe);
+        self.histories += 1;
+        self.totals.insert(total);
+        if total == RIGHT_TOTAL && missing.is_empty() {
+            return;
+        }
+        let lost: i64 = missing
+            .iter()
+            .flat_map(|&partition| fault::records(partition))
+            .sum();
+        let is_told = total + lost == RIGHT_TOTAL;
+        self.told = is_told && (self.told || self.counterexample.is_none());
+        if self
+            .counterexample
+            .as_ref()
+            .is_none_or(|best| history.len() < best.events.len())
+        {
+            let told = if is_told {
+                format!(" Partitions {missing:?} are reported as missing.")
+            } else {
+                String::new()
+            };
+            self.counterexample = Some(WrongHistory {
+                events: history.iter().map(ToString::to_string).collect(),
+                explanation: format!("The total is {total}, where {RIGHT_TOTAL} is right.{told}"),
+            });
+        }
+    }
+}
+
+/// The size of the job, for a report.
+pub(crate) fn size() -> String {
+    format!("{PARTITIONS} partitions, up to 2 attempts each")
+}
+
+pub(crate) fn explore(fault: Fault, deadline: Instant) -> Vec<Recount> {
+    let out_of_time = crate::model::findings::Limit::Time.to_string();
+    let start = |&dedupe| Recount::unexplored(fault, dedupe, out_of_time.clone());
+    let mut recounts: Vec<_> = Dedupe::ALL.iter().map(start).collect();
+    let is_finished = fault.each_history(&mut |history| {
+        let totals = Totals::after(history);
+        recounts
+            .iter_mut()
+            .for_each(|recount| recount.observe(history, &totals));
+        Instant::now() < deadline
+    });
+    for recount in &mut recounts {
+        if is_finished {
+            (recount.verdict, recount.coverage, recount.note) =
+                (Verdict::Holds, Coverage::Exhaustive, None);
+        }
+        if recount.counterexample.is_some() {
+            recount.verdict = Verdict::Violated;
+        }
+    }
+    recounts
+}

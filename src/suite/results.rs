@@ -1,0 +1,78 @@
+//! Everything that one `accumulus check` found. This is also its JSON.
+
+use serde::Serialize;
+
+use super::recount::Recount;
+use crate::check::{Finding, Verdict};
+
+/// The version of every JSON report.
+pub(crate) const REPORT_VERSION: u32 = 1;
+
+/// How a verdict compares with what was expected, from the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    AsExpected,
+    Inconclusive,
+    Surprise,
+}
+
+impl Standing {
+    pub(crate) fn of(verdict: Verdict, expected: Option<Verdict>) -> Self {
+        match (verdict, expected) {
+            (Verdict::Inconclusive, _) => Self::Inconclusive,
+            (_, Some(expected)) if verdict != expected => Self::Surprise,
+            _ => Self::AsExpected,
+        }
+    }
+
+    pub(crate) fn worst(all: impl IntoIterator<Item = Self>) -> Self {
+        all.into_iter().max().unwrap_or(Self::AsExpected)
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Compared {
+    #[serde(flatten)]
+    pub(crate) finding: Finding,
+    pub(crate) expected: Option<Verdict>,
+}
+
+impl Compared {
+    pub(crate) fn standing(&self) -> Standing {
+        Standing::of(self.finding.verdict, self.expected)
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Results {
+    version: u32,
+    pub(crate) results: Vec<Compared>,
+    pub(crate) recounts: Vec<Recount>,
+    /// Scenarios and variants that do not compile together.
+    #[serde(skip)]
+    pub(crate) impossible: Vec<(String, String)>,
+}
+
+impl Results {
+    pub(crate) fn new(
+        findings: Vec<Finding>,
+        recounts: Vec<Recount>,
+        impossible: Vec<(String, String)>,
+    ) -> Self {
+        let compare = |finding: Finding| Compared {
+            expected: super::expected(&finding.label, finding.property),
+            finding,
+        };
+        Self {
+            version: REPORT_VERSION,
+            results: findings.into_iter().map(compare).collect(),
+            recounts,
+            impossible,
+        }
+    }
+
+    pub(crate) fn standings(&self) -> impl Iterator<Item = Standing> {
+        (self.results.iter().map(Compared::standing))
+            .chain(self.recounts.iter().map(Recount::standing))
+    }
+}

@@ -1,0 +1,156 @@
+//! The list of variants. A new one needs its file in `variant`, and an entry here.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::check::Property::{self, Consistent, Exact, Publishes, RaceFree};
+use crate::check::subject::{Handle, Subject, clone_as, downcast};
+use crate::model::Model;
+use crate::sync::{Backend, Std};
+use crate::value::Long;
+use crate::variant::{Atomic, Mutex, Plain, Reader, SingleWriter, Volatile};
+
+pub(crate) struct Variant {
+    pub(crate) name: &'static str,
+    pub(crate) meaning: &'static str,
+    pub(crate) modelled: fn() -> Subject,
+    /// `None` if safe Rust cannot share it.
+    pub(crate) native: Option<fn() -> Subject>,
+    /// What is expected. No verdict comes from these.
+    pub(super) a_reader_violates: &'static [Property],
+    pub(super) two_writers_violate: &'static [Property],
+    /// The adds and reads of the default run: exhaustively, and then with bounded preemptions.
+    pub(super) sizes: &'static [(usize, usize)],
+    pub(super) bounded_size: Option<(usize, usize)>,
+}
+
+macro_rules! shared {
+    ($variant:ident, $backend:ty) => {
+        || {
+            type Shared = Arc<$variant<Long, $backend>>;
+            let create = || {
+                let shared = Shared::default();
+                (Arc::clone(&shared), shared)
+            };
+            let mut subject = summing(
+                create,
+                |writer, input| writer.add(input),
+                |writer, result| writer.merge(result),
+                |reader| reader.snapshot(),
+            );
+            subject.clone_writer = Some(clone_as::<Shared>);
+            subject
+        }
+    };
+}
+
+pub(crate) const VARIANTS: &[Variant] = &[
+    Variant {
+        name: "plain",
+        meaning: "Unsynchronised fields, as in Spark. Only the checker can share them.",
+        modelled: shared!(Plain, Model),
+        native: None,
+        a_reader_violates: &[RaceFree, Consistent],
+        two_writers_violate: &[RaceFree, Exact],
+        sizes: &[(2, 2)],
+        bounded_size: None,
+    },
+    Variant {
+        name: "atomic",
+        meaning: "One atomic a field, with Relaxed read-modify-writes.",
+        modelled: shared!(Atomic, Model),
+        native: Some(shared!(Atomic, Std)),
+        a_reader_violates: &[Consistent, Publishes],
+        two_writers_violate: &[],
+        sizes: &[(2, 2)],
+        bounded_size: None,
+    },
+    Variant {
+        name: "volatile",
+        meaning: "Java's volatile: a fenced load and a fenced store a field.",
+        modelled: shared!(Volatile, Model),
+        native: Some(shared!(Volatile, Std)),
+        a_reader_violates: &[Consistent],
+        two_writers_violate: &[Exact],
+        sizes: &[(2, 2)],
+        bounded_size: None,
+    },
+    Variant {
+        name: "mutex",
+        meaning: "One lock over the whole value.",
+        modelled: shared!(Mutex, Model),
+        native: Some(shared!(Mutex, Std)),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        sizes: &[(2, 2)],
+        bounded_size: None,
+    },
+    Variant {
+        name: "single-writer",
+        meaning: "One writer that never waits, and whole snapshots. The recommended one.",
+        modelled: single_writer::<Model>,
+        native: Some(single_writer::<Std>),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        sizes: &[(2, 2), (3, 2)],
+        bounded_size: Some((4, 2)),
+    },
+];
+
+impl Variant {
+    /// Those in `names`, or all if there are none.
+    pub(crate) fn chosen(names: &[String]) -> Vec<&'static Self> {
+        VARIANTS
+            .iter()
+            .filter(|variant| super::plan::includes(names, variant.name))
+            .collect()
+    }
+
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        VARIANTS.iter().find(|variant| variant.name == name)
+    }
+}
+
+fn single_writer<B: Backend>() -> Subject {
+    let create = || {
+        let writer = SingleWriter::<Long, B>::default();
+        let reader = writer.reader();
+        (writer, reader)
+    };
+    summing(
+        create,
+        SingleWriter::add,
+        SingleWriter::merge,
+        Reader::snapshot,
+    )
+}
+
+/// A sum and a count, whose writers add 1, 2, 4 and so on, so that a sum names its adds.
+pub(super) fn summing<W: Send + 'static, R: Clone + Send + 'static>(
+    create: impl Fn() -> (W, R) + Send + Sync + 'static,
+    add: fn(&mut W, i64),
+    merge: fn(&mut W, &Long),
+    snapshot: fn(&R) -> Long,
+) -> Subject {
+    let inputs = (0..i64::BITS - 1).map(|bit| 1 << bit).collect();
+    let read = move |reader: &mut R| SumAndCount(snapshot(reader));
+    let mut subject = Subject::new(String::new(), create, inputs, add, read);
+    subject.clone_reader = Some(clone_as::<R>);
+    subject.task_result = Some(Arc::new(move |update| {
+        Box::new(move |writer: &mut Handle| merge(downcast(writer), &Long::new(1 << update, 1)))
+    }));
+    subject
+}
+
+/// A snapshot that prints as `(sum 3, count 2)`, and as a field a line for `monotonic`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SumAndCount(pub(super) Long);
+
+impl fmt::Debug for SumAndCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if f.alternate() {
+            return self.0.fmt(f);
+        }
+        write!(f, "(sum {}, count {})", self.0.sum(), self.0.count())
+    }
+}

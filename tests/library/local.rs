@@ -1,0 +1,164 @@
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::time::Duration;
+
+use accumulus::local::{Cancellation, JobError, Runner, Task, TaskError};
+use accumulus::protocol::{Accumulator, Driver, Error, Options};
+use accumulus::value::Long;
+
+use crate::support::Picky;
+
+struct Counters {
+    driver: Driver,
+    ordinary: Accumulator<Long>,
+    with_failed: Accumulator<Long>,
+}
+
+impl Counters {
+    fn new() -> Self {
+        let driver = Driver::new();
+        let ordinary = driver.register(Options::default());
+        let with_failed = driver.register(Options::default().count_failed_values(true));
+        Self {
+            driver,
+            ordinary,
+            with_failed,
+        }
+    }
+
+    fn count(&self, task: &Task) -> Result<(), TaskError> {
+        for counter in [&self.ordinary, &self.with_failed] {
+            task.context().register(&counter.zero_copy())?.add(1);
+        }
+        Ok(())
+    }
+
+    fn sums(&self) -> (i64, i64) {
+        (
+            self.ordinary.snapshot().sum(),
+            self.with_failed.snapshot().sum(),
+        )
+    }
+}
+
+fn wait_until(condition: impl Fn() -> bool) {
+    while !condition() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[test]
+fn errors_and_panics_are_retried_and_outputs_keep_their_order() {
+    let counters = Counters::new();
+    let outputs = Runner::new(&counters.driver).threads(3).run(20, |task| {
+        counters.count(task)?;
+        match (task.partition(), task.attempt()) {
+            (3, 0) => Err("flaky".into()),
+            (7, 0 | 1) => panic!("flakier"),
+            (partition, _) => Ok(partition * 2),
+        }
+    });
+    assert_eq!(outputs.unwrap(), Vec::from_iter((0..40).step_by(2)));
+    assert_eq!(counters.sums(), (20, 23));
+}
+
+#[test]
+fn a_partition_that_always_fails_ends_the_job_and_leaves_a_partial_value() {
+    let counters = Counters::new();
+    let failed = Runner::new(&counters.driver)
+        .threads(1)
+        .max_attempts(2)
+        .run(9, |task| {
+            counters.count(task)?;
+            assert!(task.partition() != 2, "bad row");
+            Ok(())
+        });
+    assert_eq!(
+        failed.unwrap_err().to_string(),
+        "partition 2 failed 2 times, the last with: panic: bad row"
+    );
+    assert_eq!(counters.sums(), (2, 4));
+}
+
+#[test]
+fn a_failed_job_stops_its_other_tasks() {
+    let driver = Driver::new();
+    let failed = Runner::new(&driver)
+        .threads(2)
+        .max_attempts(1)
+        .run(2, |task| {
+            if task.partition() == 0 {
+                return Err("fatal".into());
+            }
+            wait_until(|| task.is_cancelled());
+            Ok(())
+        });
+    assert!(
+        matches!(failed, Err(JobError::TaskFailed { partition: 0, .. })),
+        "{failed:?}"
+    );
+}
+
+#[test]
+fn a_cancelled_task_is_killed_even_if_it_returns_ok() {
+    let (counters, cancellation) = (Counters::new(), Cancellation::default());
+    let runner = Runner::new(&counters.driver)
+        .threads(1)
+        .cancellation(&cancellation);
+    let cancelled = runner.run(9, |task| {
+        if task.partition() == 1 {
+            cancellation.cancel();
+        }
+        counters.count(task)
+    });
+    assert!(
+        matches!(cancelled, Err(JobError::Cancelled)),
+        "{cancelled:?}"
+    );
+    assert!(matches!(
+        runner.run(1, |task| counters.count(task)),
+        Err(JobError::Cancelled)
+    ));
+    assert_eq!(counters.sums(), (1, 2));
+}
+
+#[test]
+fn heartbeats_show_a_running_tasks_progress() {
+    let (counters, shown) = (Counters::new(), AtomicI64::new(0));
+    let runner = Runner::new(&counters.driver)
+        .heartbeat_interval(Duration::from_millis(1))
+        .on_heartbeat(|| shown.store(counters.ordinary.live().in_flight.sum(), SeqCst));
+    let merged_meanwhile = runner.run(1, |task| {
+        counters.count(task)?;
+        wait_until(|| shown.load(SeqCst) == 1);
+        Ok(counters.sums())
+    });
+    assert_eq!(
+        (merged_meanwhile.unwrap(), counters.sums()),
+        (vec![(0, 0)], (1, 1))
+    );
+}
+
+#[test]
+fn a_failed_merge_reaches_the_caller_after_the_rest_is_merged() {
+    let counters = Counters::new();
+    let picky = counters.driver.register::<Picky<1, -1>>(Options::default());
+    let failed = Runner::new(&counters.driver).run(3, |task| {
+        task.context()
+            .register_buffered(&picky.zero_copy())?
+            .add(task.partition().into());
+        counters.count(task)
+    });
+    assert!(
+        matches!(failed, Err(JobError::Protocol(Error::Merge(_)))),
+        "{failed:?}"
+    );
+    assert_eq!(counters.sums(), (3, 3));
+}
+
+#[test]
+fn a_job_of_no_partitions_is_done_at_once() {
+    assert_eq!(
+        Runner::new(&Driver::new()).run(0, |_| Ok(1)).unwrap(),
+        [0; 0]
+    );
+}
