@@ -45,7 +45,9 @@ impl Op {
             other => panic!("unknown operation {other}"),
         };
         let is_named = |order: &Ordering| words.last() == Some(&&*format!("{order:?}"));
-        let order = [Relaxed, Acquire, Release, AcqRel, SeqCst].into_iter().find(is_named);
+        let order = [Relaxed, Acquire, Release, AcqRel, SeqCst]
+            .into_iter()
+            .find(is_named);
         Self {
             kind,
             location: "xyz".find(words[1]).unwrap_or(0),
@@ -77,12 +79,20 @@ pub fn program(threads: &[Vec<Op>], first_on_main: bool) -> Program<Outcome> {
         let memory = Arc::<[AtomicU64; 3]>::default();
         let mut bodies = threads.iter().cloned().map(|ops| {
             let memory = Arc::clone(&memory);
-            move || ops.iter().filter_map(|op| op.run(&memory)).collect::<Outcome>()
+            move || {
+                ops.iter()
+                    .filter_map(|op| op.run(&memory))
+                    .collect::<Outcome>()
+            }
         });
         let main = first_on_main.then(|| bodies.next()).flatten();
         let spawned: Vec<_> = bodies.map(thread::spawn).collect();
         let mut outcome = main.map(|body| body()).unwrap_or_default();
-        outcome.extend(spawned.into_iter().flat_map(|thread| thread.join().unwrap()));
+        outcome.extend(
+            spawned
+                .into_iter()
+                .flat_map(|thread| thread.join().unwrap()),
+        );
         outcome
     })
 }
@@ -90,6 +100,8 @@ pub fn program(threads: &[Vec<Op>], first_on_main: bool) -> Program<Outcome> {
 /// A random program of 2 or 3 threads, with at most `most` operations.
 pub fn random(random: &mut fastrand::Rng, most: usize) -> Vec<Vec<Op>> {
     let mut threads = vec![Vec::new(); random.usize(2..=3)];
+    // The checker has a shorter way for these.
+    let is_all_seq_cst = random.u8(..10) == 0;
     for index in 0..random.usize(4..=most) {
         let value = index as u64 + 1;
         let any = [Relaxed, Relaxed, Acquire, Release, AcqRel, SeqCst];
@@ -102,10 +114,19 @@ pub fn random(random: &mut fastrand::Rng, most: usize) -> Vec<Vec<Op>> {
             _ => (Kind::Fence, &any[2..]),
         };
         let (location, order) = (random.usize(..2), orders[random.usize(..orders.len())]);
+        let order = if is_all_seq_cst { SeqCst } else { order };
         let count = threads.len();
         // Each thread gets one operation before any gets a second.
-        let thread = if index < count { index } else { random.usize(..count) };
-        threads[thread].push(Op { kind, location, order });
+        let thread = if index < count {
+            index
+        } else {
+            random.usize(..count)
+        };
+        threads[thread].push(Op {
+            kind,
+            location,
+            order,
+        });
     }
     threads
 }

@@ -15,7 +15,12 @@ struct Relation([u16; MOST_EVENTS]);
 
 impl Relation {
     fn of(size: usize, relates: impl Fn(usize, usize) -> bool) -> Self {
-        let row = |a| (0..size).filter(|&b| a < size && relates(a, b)).map(|b| 1 << b).sum();
+        let row = |a| {
+            (0..size)
+                .filter(|&b| a < size && relates(a, b))
+                .map(|b| 1 << b)
+                .sum()
+        };
         Self(std::array::from_fn(row))
     }
 
@@ -29,7 +34,10 @@ impl Relation {
 
     fn then(self, next: Self) -> Self {
         let onward = |row: u16| (0..MOST_EVENTS).filter(move |b| row >> b & 1 == 1);
-        Self(self.0.map(|row| onward(row).fold(0, |all, b| all | next.0[b])))
+        Self(
+            self.0
+                .map(|row| onward(row).fold(0, |all, b| all | next.0[b])),
+        )
     }
 
     fn plus(self) -> Self {
@@ -65,9 +73,17 @@ impl Event {
 }
 
 pub fn rc11(threads: &[Vec<Op>]) -> OutcomeSet {
-    let event = |thread, op| Event { thread, op, source: None, read: None, written: None };
+    let event = |thread, op| Event {
+        thread,
+        op,
+        source: None,
+        read: None,
+        written: None,
+    };
     let numbered = threads.iter().enumerate();
-    let events: Vec<_> = numbered.flat_map(|(t, ops)| ops.iter().map(move |&op| event(t, op))).collect();
+    let events: Vec<_> = numbered
+        .flat_map(|(t, ops)| ops.iter().map(move |&op| event(t, op)))
+        .collect();
     let mut outcomes = OutcomeSet::new();
     choose_sources(events, 0, &mut outcomes);
     outcomes
@@ -86,7 +102,8 @@ fn choose_sources(mut events: Vec<Event>, next: usize, outcomes: &mut OutcomeSet
     choose_sources(events.clone(), next + 1, outcomes);
     if !matches!(events[next].op.kind, Kind::Store(_)) {
         for source in (0..events.len()).filter(|&source| source != next) {
-            if events[source].op.kind != Kind::Load && events[source].shares_location(&events[next]) {
+            if events[source].op.kind != Kind::Load && events[source].shares_location(&events[next])
+            {
                 events[next].source = Some(source);
                 choose_sources(events.clone(), next + 1, outcomes);
             }
@@ -104,7 +121,10 @@ fn evaluate(events: &mut [Event]) -> bool {
         }) else {
             return false;
         };
-        let Some(old) = events[next].source.map_or(Some(0), |source| events[source].written) else {
+        let Some(old) = events[next]
+            .source
+            .map_or(Some(0), |source| events[source].written)
+        else {
             return false;
         };
         (events[next].read, events[next].written) = match events[next].op.kind {
@@ -127,12 +147,14 @@ fn some_order_fits(events: &[Event], order: &mut Vec<usize>) -> bool {
     let Some(&first) = left.first() else {
         return is_consistent(events, order);
     };
-    left.iter().filter(|&&e| events[e].shares_location(&events[first])).any(|&write| {
-        order.push(write);
-        let fits = some_order_fits(events, order);
-        order.pop();
-        fits
-    })
+    left.iter()
+        .filter(|&&e| events[e].shares_location(&events[first]))
+        .any(|&write| {
+            order.push(write);
+            let fits = some_order_fits(events, order);
+            order.pop();
+            fits
+        })
 }
 
 fn is_consistent(events: &[Event], order: &[usize]) -> bool {
@@ -155,16 +177,23 @@ fn is_consistent(events: &[Event], order: &[usize]) -> bool {
     let releases = only(&|e| matches!(e.order(), Release | AcqRel | SeqCst));
     let acquires = only(&|e| matches!(e.order(), Acquire | AcqRel | SeqCst));
     let sequence = writes.then(all.or(rf.then(writes).plus()));
-    let sw = (releases.then(all.or(fences.then(sb))).then(sequence).then(rf))
-        .then(all.or(sb.then(fences)).then(acquires));
+    let sw = (releases
+        .then(all.or(fences.then(sb)))
+        .then(sequence)
+        .then(rf))
+    .then(all.or(sb.then(fences)).then(acquires));
     let hb = sb.or(sw).plus();
 
     let seq_cst = only(&|e| e.order() == SeqCst);
     let (sc_fences, far) = (seq_cst.and(fences), sb.and(elsewhere));
     let scb = sb.or(far.then(hb).then(far)).or(hb.and(same)).or(mo).or(rb);
-    let base = (seq_cst.or(sc_fences.then(hb))).then(scb).then(seq_cst.or(hb.then(sc_fences)));
+    let base = (seq_cst.or(sc_fences.then(hb)))
+        .then(scb)
+        .then(seq_cst.or(hb.then(sc_fences)));
     let between_fences = sc_fences.then(hb.or(hb.then(eco).then(hb))).then(sc_fences);
 
     let is_atomic = rb.then(mo).is_irreflexive() && rf.then(mo).is_irreflexive();
-    is_atomic && hb.then(all.or(eco)).is_irreflexive() && base.or(between_fences).plus().is_irreflexive()
+    is_atomic
+        && hb.then(all.or(eco)).is_irreflexive()
+        && base.or(between_fences).plus().is_irreflexive()
 }

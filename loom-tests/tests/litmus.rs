@@ -41,7 +41,12 @@ fn explore(threads: &[Vec<Op>], first_on_main: bool, engine: Engine) -> OutcomeS
 fn shuttle_finds_exactly_the_interleavings() {
     for (threads, litmus) in recorded() {
         for on_main in [false, true] {
-            assert_eq!(explore(&threads, on_main, Engine::Shuttle), litmus.sc, "{}", litmus.name);
+            assert_eq!(
+                explore(&threads, on_main, Engine::Shuttle),
+                litmus.sc,
+                "{}",
+                litmus.name
+            );
         }
     }
 }
@@ -50,15 +55,25 @@ fn shuttle_finds_exactly_the_interleavings() {
 fn loom_finds_exactly_what_rc11_allows() {
     for (threads, litmus) in recorded().filter(|(_, litmus)| litmus.name != OVERFLOWS_HISTORY) {
         for on_main in [false, true] {
-            assert_eq!(explore(&threads, on_main, Engine::Loom), litmus.rc11, "{}", litmus.name);
+            assert_eq!(
+                explore(&threads, on_main, Engine::Loom),
+                litmus.rc11,
+                "{}",
+                litmus.name
+            );
         }
     }
 }
 
 #[test]
 fn the_one_program_that_overflows_the_history_says_so() {
-    let (threads, litmus) = recorded().find(|(_, one)| one.name == OVERFLOWS_HISTORY).unwrap();
-    let error = program(&threads, false).engine(Engine::Loom).outcomes().unwrap_err();
+    let (threads, litmus) = recorded()
+        .find(|(_, one)| one.name == OVERFLOWS_HISTORY)
+        .unwrap();
+    let error = program(&threads, false)
+        .engine(Engine::Loom)
+        .outcomes()
+        .unwrap_err();
     assert!(error.cause.contains("history of 7 stores"), "{error}");
     assert!(error.seen.is_superset(&litmus.sc));
     assert_eq!(&litmus.rc11 - &error.seen, [vec![1, 0]].into());

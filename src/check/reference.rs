@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::Property;
 use super::scenario::Observation;
 use super::subject::{Cast, Reading, Seen, Subject};
-use super::trial::Judge;
+use super::trial::{Judge, NO_ACCESS};
 use crate::model::rt::marks;
 use crate::model::search::{self, Plan, Strategy};
 
@@ -229,7 +229,7 @@ impl Judge<Observation> for Reference {
     fn violation(&self, observation: &Observation, property: Property) -> Option<String> {
         let mut readers = observation.readers.iter();
         match property {
-            _ if self.failure.is_some() => None,
+            _ if self.failure.is_some() || observation.is_blind => None,
             Property::Exact => self.inexact(observation),
             Property::Consistent => readers.find_map(|one| self.inconsistent(one)),
             Property::Monotonic => readers.find_map(|one| self.regression(one)),
@@ -253,10 +253,8 @@ impl Judge<Observation> for Reference {
         if self.failure.is_some() {
             return self.failure.clone();
         }
-        if observations.iter().all(|observation| observation.is_blind) {
-            return Some(
-                "a read used no model type: some of its fields are still std's".to_owned(),
-            );
+        if observations.iter().any(|observation| observation.is_blind) {
+            return Some(NO_ACCESS.to_owned());
         }
         if self.cast.reads == 0 || self.turns == Turns::Alternating {
             return None;

@@ -39,11 +39,6 @@ impl Settings {
         Instant::now() + self.timeout.min(Duration::from_secs(u32::MAX.into()))
     }
 
-    pub(crate) fn engines(&self) -> Vec<Engine> {
-        self.engine
-            .map_or(Engine::ALL.to_vec(), |engine| vec![engine])
-    }
-
     pub(super) fn strategy(&self, engine: Engine) -> Strategy {
         let preemptions = self.preemptions;
         match (engine, self.sample) {

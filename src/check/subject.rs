@@ -120,7 +120,7 @@ impl Subject {
             handle,
             marks: Arc::clone(&marks),
             readings: Vec::new(),
-            is_blind: false,
+            is_blind: true,
         });
         let readers = readers.collect();
         marks::end_prologue();
@@ -189,7 +189,7 @@ pub(super) struct Reader {
     handle: Handle,
     marks: Arc<Mutex<Vec<Mark>>>,
     pub(super) readings: Vec<Reading>,
-    /// Whether a read used no model type at all.
+    /// Whether no read has used any model type.
     pub(super) is_blind: bool,
 }
 
@@ -197,7 +197,7 @@ impl Reader {
     pub(super) fn read(&mut self) -> Reading {
         let before = marks::accesses();
         let seen = (self.subject.read)(&mut self.handle);
-        self.is_blind |= self.readings.is_empty() && marks::accesses() == before;
+        self.is_blind &= marks::accesses() == before;
         note(std::fmt::from_fn(|f| {
             write!(f, "sees {}", self.subject.snapshots.text(seen))
         }));

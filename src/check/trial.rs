@@ -46,7 +46,7 @@ pub(crate) trait AnyTrial {
 }
 
 const MOST_FOR_A_SECOND_OPINION: u64 = 50_000;
-const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
+pub(super) const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
                          `accumulus::model::sync`, not from `std::sync`";
 const NO_SHARING: &str = "no two threads used the same model object, so nothing raced: spawn \
                           with `accumulus::model::thread`, and share model types only";

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::engine::loom::HISTORY;
 use super::rc11;
-use super::rt::event::{Action, Event, OrderSite, Step};
+use super::rt::event::{Action, Event, OrderSite, Step, schedule};
 use super::rt::execution::{Execution, MAX_STEPS};
 
 /// Something that is wrong whatever the outcome.
@@ -106,7 +106,7 @@ impl<T: Ord> Findings<T> {
         // Even a discarded execution shows that the real ones beside it were cut short.
         if self.limit.is_none() || execution.limit != Some(Limit::History) {
             let limit = execution.limit.take();
-            let limit = limit.filter(|limit| *limit != Limit::Steps || is_allowed());
+            let limit = limit.filter(|limit| *limit != Limit::Steps || begins_possibly(log));
             self.limit = limit.or(self.limit.take());
         }
         if execution.is_discarded {
@@ -128,7 +128,7 @@ impl<T: Ord> Findings<T> {
             let cost = cost(shown);
             (best.is_none_or(|best| cost < best.cost) && is_allowed()).then(|| Witness {
                 cost,
-                schedule: log.iter().map(Event::step).collect(),
+                schedule: schedule(log),
             })
         };
         for fault in &execution.faults {
@@ -146,6 +146,11 @@ impl<T: Ord> Findings<T> {
             self.outcomes.insert(outcome, witness);
         }
     }
+}
+
+/// A loop that never ends may be an impossible execution's, and that shows early if at all.
+fn begins_possibly(log: &[Event]) -> bool {
+    rc11::allows(&log[..log.len().min(200)])
 }
 
 fn cost(log: &[Event]) -> Cost {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -103,6 +104,8 @@ struct Session<T> {
     model: ModelFn<T>,
     plan: Plan<T>,
     state: Mutex<State<T>>,
+    /// For the watchdog. Relaxed: it only has to change.
+    executions: AtomicU64,
 }
 
 struct State<T> {
@@ -133,7 +136,12 @@ impl<T: Ord + Send + 'static> Session<T> {
     fn watch(model: ModelFn<T>, plan: Plan<T>) -> State<T> {
         let deadline = plan.deadline + GRACE;
         let state = Mutex::new(State::new());
-        let session = Arc::new(Self { model, plan, state });
+        let session = Arc::new(Self {
+            model,
+            plan,
+            state,
+            executions: AtomicU64::new(0),
+        });
         let (running, done) = mpsc::channel::<()>();
         let searcher = Arc::clone(&session);
         let searcher = std::thread::spawn(move || {
@@ -148,10 +156,7 @@ impl<T: Ord + Send + 'static> Session<T> {
                 let panic = searcher.join().err();
                 break panic.map(|panic| Limit::Engine(crate::protocol::panic_message(&*panic)));
             }
-            let (executions, now) = (
-                unpoisoned(&session.state).findings.executions,
-                Instant::now(),
-            );
+            let (executions, now) = (session.executions.load(Relaxed), Instant::now());
             if executions != progress.0 {
                 progress = (executions, now);
             } else if now > progress.1 + PATIENCE || now > deadline.max(progress.1 + GRACE) {
@@ -160,7 +165,11 @@ impl<T: Ord + Send + 'static> Session<T> {
         };
         let mut left_behind = State::new();
         left_behind.findings.limit = Some(Limit::Hang);
-        let mut state = std::mem::replace(&mut *unpoisoned(&session.state), left_behind);
+        // A searcher that hangs while it holds the lock keeps what it has found.
+        let mut state = match session.state.try_lock() {
+            Ok(mut state) => std::mem::replace(&mut *state, left_behind),
+            Err(_) => left_behind,
+        };
         state.findings.limit = hang.or(state.findings.limit);
         state
     }
@@ -267,6 +276,7 @@ impl<T: Ord + Send + 'static> Search for Session<T> {
     }
 
     fn begin(&self, engine: Rc<dyn Engine>) {
+        self.executions.fetch_add(1, Relaxed);
         let rules = Rules {
             spurious: SPURIOUS.get(),
             ..self.plan.rules

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::findings::{Fault, Limit};
 use super::rc11;
 use super::rt::atomics::Notation;
-use super::rt::event::{Action, Event, Site, Step};
+use super::rt::event::{Action, Event, Site, Step, schedule};
 use super::rt::execution::Execution;
 use super::rt::locks::Mode;
 
@@ -93,8 +93,9 @@ impl<T> Replayed<T> {
 
 fn follows(log: &[Event], script: &[Step]) -> Result<(), Misfit> {
     let word = |step: Option<Step>| step.map_or("the end".to_owned(), |step| format!("a {step}"));
+    let steps = schedule(log);
     for at in 0..log.len().max(script.len()) {
-        let (expected, found) = (script.get(at).copied(), log.get(at).map(Event::step));
+        let (expected, found) = (script.get(at).copied(), steps.get(at).copied());
         if expected != found {
             let (at, expected, found) = (at + 1, word(expected), word(found));
             return Err(Misfit::Diverged {

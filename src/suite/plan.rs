@@ -211,5 +211,11 @@ pub(crate) fn unexplored(label: &Label, settings: &Settings, cause: &str) -> Vec
             .filter(move |&&property| engine.can_judge(property));
         judged.map(move |&property| Finding::unexplored(label, property, engine, cause.to_owned()))
     };
-    settings.engines().into_iter().flat_map(of_engine).collect()
+    let is_used = |engine: &Engine| settings.engine.is_none_or(|only| only == *engine);
+    Engine::ALL
+        .iter()
+        .copied()
+        .filter(is_used)
+        .flat_map(of_engine)
+        .collect()
 }

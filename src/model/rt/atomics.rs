@@ -165,7 +165,8 @@ fn require_for(order: Order) {
 pub(crate) fn newest(id: &Id) -> Option<u64> {
     try_with(|execution| {
         let history = &execution.objects[execution.known_object(id)?].history;
-        Some(history.stores.last()?.value)
+        let happened = &execution.threads[execution.current].past.happened;
+        Some(history.stores[history.eventual(happened)].value)
     })?
 }
 
@@ -212,14 +213,15 @@ impl Execution {
     ) -> Option<usize> {
         let (past, object) = (&self.threads[self.current].past, &self.objects[object]);
         let (history, newest) = (&object.history, object.history.newest());
+        let eventual = || history.eventual(&past.happened);
         let modifies = |store: usize| change(history.stores[store].value).is_some();
         let is_readable = |store: usize| {
             !history.is_overwritten(store, &past.happened)
                 && !(history.stores[store].is_modified && modifies(store))
         };
         let (token, remembered, stale_reads) = match pick {
-            _ if self.phase != Phase::Exploring => return Some(newest),
-            Pick::Newest => return Some(newest),
+            _ if self.phase != Phase::Exploring => return Some(eventual()),
+            Pick::Newest => return Some(eventual()),
             Pick::Numbered(store) => return Some(store.min(newest)),
             Pick::Token {
                 token,
@@ -303,7 +305,7 @@ impl Execution {
         if let Some(modified) = modified {
             store.released.join(&history.stores[modified].released);
         }
-        history.push(store);
+        history.push(store, modified);
     }
 
     /// loom's acquire fence acquires from every store that was read before it, by any thread.

@@ -132,7 +132,7 @@ impl Event {
         )
     }
 
-    pub(crate) fn step(&self) -> Step {
+    fn step(&self, object: Option<usize>) -> Step {
         let kind = match self.action {
             Action::Atomic { written: None, .. } => Kind::Load,
             Action::Atomic { read: None, .. } => Kind::Store,
@@ -154,10 +154,28 @@ impl Event {
         Step(
             self.thread,
             kind,
-            self.object,
+            object,
             self.read().map(|read| read.store),
         )
     }
+}
+
+/// `log` as it is saved. Objects are numbered by their first event, since the order in which
+/// threads come upon them, while they wait for their turn, differs between engines.
+pub(crate) fn schedule(log: &[Event]) -> Vec<Step> {
+    let mut objects = Vec::new();
+    let mut number = |object| {
+        objects
+            .iter()
+            .position(|&known| known == object)
+            .unwrap_or_else(|| {
+                objects.push(object);
+                objects.len() - 1
+            })
+    };
+    log.iter()
+        .map(|event| event.step(event.object.map(&mut number)))
+        .collect()
 }
 
 /// One event of a saved schedule: its thread, its kind, its object, and the store that it reads.

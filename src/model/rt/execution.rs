@@ -39,6 +39,14 @@ pub(crate) enum Status {
     Done,
 }
 
+/// Whether a lock may have been poisoned, and if so whether by its own holder's panic.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Poison {
+    None,
+    False,
+    Real,
+}
+
 #[derive(Default)]
 pub(crate) struct Thread {
     pub(crate) name: Option<String>,
@@ -80,6 +88,7 @@ pub(crate) struct Execution {
     pub(crate) bounds: BTreeSet<Bound>,
     pub(crate) sites: BTreeSet<OrderSite>,
     pub(super) tokens: u64,
+    pub(super) poison: Poison,
 }
 
 impl Execution {
@@ -99,6 +108,7 @@ impl Execution {
             bounds: BTreeSet::new(),
             sites: BTreeSet::new(),
             tokens: 0,
+            poison: Poison::None,
         }
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct History {
     pub(crate) notation: Notation,
     /// Whether some store was made without sight of the one before it.
     pub(super) has_forked: bool,
+    /// The newest store, but for read-modify-writes that slipped in behind it.
+    leading: usize,
 }
 
 impl History {
@@ -32,9 +34,21 @@ impl History {
         self.stores.len() - 1
     }
 
-    pub(super) fn push(&mut self, store: Store) {
+    pub(super) fn push(&mut self, store: Store, modified: Option<usize>) {
         self.has_forked |= !self.is_seen(self.newest(), &store.clock);
+        if modified.is_none_or(|modified| modified == self.leading) {
+            self.leading = self.stores.len();
+        }
         self.stores.push(store);
+    }
+
+    /// The store that a thread reads in the end, if it waits long enough.
+    pub(super) fn eventual(&self, reader: &Clock) -> usize {
+        if self.is_overwritten(self.leading, reader) {
+            self.newest()
+        } else {
+            self.leading
+        }
     }
 
     pub(super) fn is_seen(&self, store: usize, by: &Clock) -> bool {

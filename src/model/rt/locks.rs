@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::clock::Past;
 use super::event::{Action, Site};
-use super::execution::Execution;
+use super::execution::{Execution, Poison};
 use super::object::Id;
 use super::{conflict_on, engine, engine_regardless, quiet_step, threads, try_with, with};
 use crate::model::engine::Need;
@@ -40,7 +40,16 @@ impl Lock {
 }
 
 /// A lock that the model has granted, until this is dropped. Outside a check it is empty.
-pub(crate) struct Held(Option<(usize, Mode, Site)>);
+pub(crate) struct Held(Option<Grant>);
+
+#[derive(Clone, Copy)]
+struct Grant {
+    object: usize,
+    mode: Mode,
+    site: Site,
+    /// std poisons a lock only for a panic that begins while it is held.
+    can_poison: bool,
+}
 
 pub(crate) fn lock(id: &Id, mode: Mode, site: Site) -> Held {
     /// Leaves the queue if the wait is cut short by unwinding.
@@ -123,9 +132,25 @@ fn hand_over(object: usize) {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        let Some((object, mode, site)) = self.0 else {
+        let Some(Grant {
+            object,
+            mode,
+            site,
+            can_poison,
+        }) = self.0
+        else {
             return;
         };
+        if can_poison && std::thread::panicking() {
+            with(|execution| {
+                let poison = if execution.is_unwinding() {
+                    Poison::Real
+                } else {
+                    Poison::False
+                };
+                execution.poison = poison.max(execution.poison);
+            });
+        }
         // Only a `try_lock` can tell when exactly a lock was released. No unwinding from here:
         // the lock would stay held.
         let conflicts =
@@ -156,6 +181,12 @@ impl Execution {
         };
         self.me().past.join(&released);
         self.tick_and_record(Action::Lock(mode), Some(object), site);
-        Held(Some((object, mode, site)))
+        let can_poison = mode != Mode::Read && !std::thread::panicking();
+        Held(Some(Grant {
+            object,
+            mode,
+            site,
+            can_poison,
+        }))
     }
 }

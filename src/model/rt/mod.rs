@@ -22,7 +22,7 @@ use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::engine::Engine;
-use execution::{Execution, Labels, Phase};
+use execution::{Execution, Labels, Phase, Poison};
 
 thread_local! {
     static EXECUTION: RefCell<Option<Box<Execution>>> = const { RefCell::new(None) };
@@ -49,8 +49,13 @@ pub(crate) fn is_checking() -> bool {
     try_with(|_| ()).is_some()
 }
 
-pub(crate) fn is_aborted() -> bool {
-    try_with(|execution| execution.phase == Phase::Aborted) == Some(true)
+/// Whether a poisoned lock is the checker's doing. std poisons one whenever any coroutine of this
+/// OS thread is unwinding, and the checker's own unwinding is no panic of the user's.
+pub(crate) fn is_poison_false() -> bool {
+    let is_false = |execution: &mut Execution| {
+        execution.phase == Phase::Aborted || execution.poison == Poison::False
+    };
+    try_with(is_false) == Some(true)
 }
 
 /// Runs `label`, with the index of the newest event, only in the run that is reported.

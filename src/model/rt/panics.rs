@@ -122,7 +122,7 @@ pub(super) fn unwind_or_hang() -> ! {
 
 impl Execution {
     /// `std::thread::panicking` speaks for all coroutines at once. This speaks for the current one.
-    fn is_unwinding(&mut self) -> bool {
+    pub(super) fn is_unwinding(&mut self) -> bool {
         if !std::thread::panicking() {
             self.me().unwinding = false;
         } else if !self.threads.iter().any(|thread| thread.unwinding) {

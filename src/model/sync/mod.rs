@@ -19,8 +19,7 @@ pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 fn wrap<G, W>(result: LockResult<G>, wrapper: impl FnOnce(G) -> W) -> LockResult<W> {
     match result {
         Ok(guard) => Ok(wrapper(guard)),
-        // The checker's own unwinding poisons locks, and a `Drop` must not panic over that.
-        Err(poison) if super::rt::is_aborted() => Ok(wrapper(poison.into_inner())),
+        Err(poison) if super::rt::is_poison_false() => Ok(wrapper(poison.into_inner())),
         Err(poison) => Err(PoisonError::new(wrapper(poison.into_inner()))),
     }
 }
