@@ -58,3 +58,7 @@ mod suite;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_command_line;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

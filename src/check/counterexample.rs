@@ -175,7 +175,7 @@ impl Counterexample {
         fs::write(path, serde_json::to_string(&self.saved)? + "\n")
     }
 
-    pub(crate) fn title(&self) -> String {
+    fn title(&self) -> String {
         format!(
             "`{}` is violated: {}",
             self.saved.property, self.saved.label

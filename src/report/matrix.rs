@@ -82,7 +82,7 @@ impl<'a> Matrix<'a> {
             let explored = match searches().min_by_key(|finding| rank(finding)) {
                 Some(best) => {
                     for other in searches().filter(|one| one.label != best.label) {
-                        beyond.entry(extent(other)).or_default().insert(scenario);
+                        beyond.entry(extent(other)).or_default().insert(variant);
                     }
                     format!(
                         "{} {}: {}",
@@ -117,8 +117,8 @@ impl<'a> Matrix<'a> {
                 explored,
             });
         }
-        let beyond = beyond.into_iter().map(|(extent, scenarios)| {
-            format!("Also {extent}: {}.", Vec::from_iter(scenarios).join(", "))
+        let beyond = beyond.into_iter().map(|(extent, variants)| {
+            format!("Also {extent}: {}.", Vec::from_iter(variants).join(", "))
         });
         Self {
             properties,

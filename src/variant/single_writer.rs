@@ -11,8 +11,8 @@ use crate::value::fixed::sealed::Array;
 
 /// The one handle that adds. It never waits, and any number of [`Reader`]s see whole snapshots.
 ///
-/// This is the recommended variant. The writer keeps the value to itself, copies it into the next
-/// slot of a ring, and then publishes that slot's version. Unlike a seqlock's, the published slot
+/// This is the recommended variant. The writer puts each new value into the next slot of a ring,
+/// and then publishes that slot's version. Unlike a seqlock's, the published slot
 /// is never the one being written, so a writer that stops in mid-add blocks nobody. The ring has
 /// 64 slots: 1 KiB for a sum and a count.
 ///
@@ -40,8 +40,6 @@ use crate::value::fixed::sealed::Array;
 /// });
 /// ```
 pub struct SingleWriter<V: Fixed, B: Backend = DefaultBackend> {
-    value: V,
-    version: u64,
     ring: Arc<Ring<V, B>>,
 }
 
@@ -64,6 +62,13 @@ impl<V: Fixed, B: Backend> Ring<V, B> {
     fn slot(&self, version: u64) -> &[B::Word] {
         self.slots[version as usize % B::RING].as_ref()
     }
+
+    #[inline]
+    fn words(&self, version: u64) -> V::Words {
+        let slot = self.slot(version);
+        // Relaxed: the writer reads its own stores, and a reader orders these around the call.
+        V::Words::from_fn(|field| slot[field].load(Relaxed))
+    }
 }
 
 impl<V: Fixed, B: Backend> SingleWriter<V, B> {
@@ -84,10 +89,10 @@ impl<V: Fixed, B: Backend> SingleWriter<V, B> {
         self.publish(V::reset);
     }
 
-    /// The current value. The writer reads its own copy, at no cost.
+    /// The current value.
     #[inline]
     pub fn snapshot(&self) -> V {
-        self.value
+        self.current().1
     }
 
     /// A handle for other threads.
@@ -97,14 +102,19 @@ impl<V: Fixed, B: Backend> SingleWriter<V, B> {
         }
     }
 
+    /// The handle keeps no copy: three loads are cheaper than three more stores.
+    #[inline]
+    fn current(&self) -> (u64, V) {
+        // Relaxed: only this handle stores it.
+        let version = self.ring.version.load(Relaxed);
+        (version, V::from_words(self.ring.words(version)))
+    }
+
     #[inline]
     fn publish(&mut self, change: impl FnOnce(&mut V)) {
-        // Everything is read into locals first: after the fence the compiler would read it again.
-        let mut value = self.value;
+        let (ring, (version, mut value)) = (&*self.ring, self.current());
         change(&mut value);
-        let words = value.to_words();
-        let version = self.version.wrapping_add(1);
-        let ring = &*self.ring;
+        let (version, words) = (version.wrapping_add(1), value.to_words());
 
         // Release: a reader that sees one of the words below must also see the version that was
         // published before them, which is how it learns that its slot is being reused.
@@ -115,9 +125,6 @@ impl<V: Fixed, B: Backend> SingleWriter<V, B> {
         }
         // Release: whoever sees this version sees its slot, and all that this thread did before.
         ring.version.store(version, Release);
-
-        self.value = value;
-        self.version = version;
     }
 }
 
@@ -139,9 +146,7 @@ impl<V: Fixed, B: Backend> Reader<V, B> {
     pub fn try_snapshot(&self) -> Option<V> {
         // Acquire: pairs with the writer's store, so no word below is older than this version.
         let version = self.ring.version.load(Acquire);
-        let slot = self.ring.slot(version);
-        // Relaxed: ordered by the load above and by the fence below.
-        let words = V::Words::from_fn(|field| slot[field].load(Relaxed));
+        let words = self.ring.words(version);
 
         // Could a word be newer than `version`? The next version to use this slot is
         // `version + RING`, and the writer publishes `version + RING - 1` before its fence.
@@ -156,8 +161,7 @@ impl<V: Fixed, B: Backend> Reader<V, B> {
 
 impl<V: Fixed, B: Backend> Default for SingleWriter<V, B> {
     fn default() -> Self {
-        let value = V::default();
-        let zero = value.to_words();
+        let zero = V::default().to_words();
         let slot = |index| {
             V::Words::array_of(|field| {
                 let word = zero.as_ref()[field];
@@ -172,8 +176,6 @@ impl<V: Fixed, B: Backend> Default for SingleWriter<V, B> {
             slots: std::array::from_fn(slot),
         };
         Self {
-            value,
-            version: 0,
             ring: Arc::new(ring),
         }
     }

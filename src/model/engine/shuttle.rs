@@ -34,6 +34,8 @@ pub(crate) fn explore(
         scheduler: RefCell::new(Box::new(scheduler)),
         script,
         is_ready: Default::default(),
+        ready: RefCell::default(),
+        decided: Cell::new(None),
         last: Cell::new(0),
         is_finished: Cell::new(false),
         unlocks_are_visible: UNLOCKS_ARE_VISIBLE.get(),
@@ -63,6 +65,9 @@ struct Shuttle {
     script: Option<Vec<Step>>,
     /// Which threads stand before a step. The others run on to one without being a choice.
     is_ready: [Cell<bool>; MAX_THREADS],
+    /// Scratch space for the threads to pick from.
+    ready: RefCell<Vec<usize>>,
+    decided: Cell<Option<usize>>,
     last: Cell<usize>,
     is_finished: Cell<bool>,
     unlocks_are_visible: bool,
@@ -73,20 +78,26 @@ impl Shuttle {
         self.script.is_none() && UNLOCKS_ARE_VISIBLE.get() != self.unlocks_are_visible
     }
 
+    /// Switches only if another thread is next, which saves most trips through shuttle.
     fn step(&self) {
-        self.is_ready[rt::with(|execution| execution.current)].set(true);
-        self.park();
+        let other = rt::with(|execution| {
+            self.is_ready[execution.current].set(true);
+            self.next_thread(execution)
+                .filter(|&next| next != execution.current)
+        });
+        if other.is_some() {
+            self.decided.set(other);
+            self.park();
+        }
     }
 
     fn scripted(&self, execution: &Execution) -> Option<Step> {
         self.script.as_ref()?.get(execution.log.len()).copied()
     }
 
-    fn next_thread(&self, execution: &Execution, alive: &[&Task]) -> Option<usize> {
-        let awake = || {
-            let threads = alive.iter().map(|task| usize::from(task.id()));
-            threads.filter(|&thread| execution.threads[thread].status != Status::Blocked)
-        };
+    fn next_thread(&self, execution: &Execution) -> Option<usize> {
+        let is_awake = |thread: &usize| execution.threads[*thread].status == Status::Runnable;
+        let awake = || (0..execution.threads.len()).filter(is_awake);
         let is_between_steps = |thread: &usize| !self.is_ready[*thread].get();
         // The current thread first: it may be inside a call to shuttle that must return unbroken.
         let current = awake().filter(|&thread| thread == execution.current);
@@ -99,7 +110,9 @@ impl Shuttle {
             .find(|&thread| Some(thread) == scripted)
             .or_else(|| {
                 // To queue for a held mutex now is the same as to ask for it later.
-                let mut ready: Vec<_> = awake().filter(|&t| !execution.would_queue(t)).collect();
+                let mut ready = self.ready.borrow_mut();
+                ready.clear();
+                ready.extend(awake().filter(|&t| !execution.would_queue(t)));
                 if ready.is_empty() {
                     ready.push(awake().next()?);
                 }
@@ -207,7 +220,16 @@ impl shuttle::scheduler::Scheduler for Adapter {
     }
 
     fn next_task(&mut self, alive: &[&Task], _: Option<TaskId>, _: bool) -> Option<TaskId> {
-        rt::with(|execution| self.0.next_thread(execution, alive)).map(TaskId::from)
+        let next = self.0.decided.take().or_else(|| {
+            rt::with(|execution| {
+                // shuttle has one more scheduling point on a thread's way out.
+                let mut alive = alive.iter().map(|task| usize::from(task.id()));
+                let leaving =
+                    alive.find(|&thread| execution.threads[thread].status == Status::Done);
+                leaving.or_else(|| self.0.next_thread(execution))
+            })
+        });
+        next.map(TaskId::from)
     }
 
     fn next_u64(&mut self) -> u64 {

@@ -216,8 +216,8 @@ impl Execution {
         let eventual = || history.eventual(&past.happened);
         let modifies = |store: usize| change(history.stores[store].value).is_some();
         let is_readable = |store: usize| {
-            !history.is_overwritten(store, &past.happened)
-                && !(history.stores[store].is_modified && modifies(store))
+            let is_taken = history.stores[store].is_modified && modifies(store);
+            !is_taken && !history.is_overwritten(store, &past.happened)
         };
         let (token, remembered, stale_reads) = match pick {
             _ if self.phase != Phase::Exploring => return Some(eventual()),

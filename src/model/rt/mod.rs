@@ -33,6 +33,7 @@ pub(crate) fn replace(next: Option<Execution>) -> Option<Box<Execution>> {
     EXECUTION.replace(next.map(Box::new))
 }
 
+#[inline]
 pub(crate) fn try_with<R>(access: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     // A model type may be dropped by a thread-local's destructor, after ours has run.
     let access = |slot: &RefCell<Option<Box<Execution>>>| {
@@ -41,6 +42,7 @@ pub(crate) fn try_with<R>(access: impl FnOnce(&mut Execution) -> R) -> Option<R>
     EXECUTION.try_with(access).ok().flatten()
 }
 
+#[inline]
 pub(crate) fn with<R>(access: impl FnOnce(&mut Execution) -> R) -> R {
     try_with(access).expect("a model thread, guard or handle outlived its execution")
 }

@@ -90,7 +90,20 @@ pub(super) fn give_up(limit: Limit) -> ! {
     unwind_or_hang();
 }
 
+#[inline]
 pub(super) fn unwind_if_aborted() {
+    let is_ordinary = |execution: &mut Execution| {
+        execution.phase != Phase::Aborted
+            && execution.log.len() < MAX_STEPS
+            && !execution.me().unwinding
+    };
+    if std::thread::panicking() || !with(is_ordinary) {
+        unwind_if_due();
+    }
+}
+
+#[cold]
+fn unwind_if_due() {
     let (phase, steps, is_unwinding) = with(|execution| {
         (
             execution.phase,

@@ -1,5 +1,5 @@
 use std::panic::Location;
-use std::sync::{LockResult, PoisonError};
+use std::sync::LockResult;
 use std::time::{Duration, Instant};
 
 use super::{MutexGuard, wrap};
@@ -90,10 +90,7 @@ impl Condvar {
         mut guard: MutexGuard<'a, T>,
         timeout: Duration,
         mut condition: impl FnMut(&mut T) -> bool,
-    ) -> Result<
-        (MutexGuard<'a, T>, WaitTimeoutResult),
-        PoisonError<(MutexGuard<'a, T>, WaitTimeoutResult)>,
-    > {
+    ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
         let (start, mut result) = (Instant::now(), WaitTimeoutResult(false));
         while condition(&mut guard) {
             if result.timed_out() {
