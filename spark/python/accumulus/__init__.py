@@ -1,0 +1,1 @@
+"""Accumulators that count each partition once. See `accumulus.spark`."""
