@@ -380,3 +380,43 @@ fn outside_a_check_the_threads_and_locks_are_real() {
     assert_eq!(*count.read().unwrap(), 1);
     assert_ne!(spawned.join().unwrap(), std::thread::current().id());
 }
+
+#[test]
+fn a_timed_wait_can_wake_for_no_reason() {
+    let model = || {
+        let (flag, changed) = Flag::default();
+        changed
+            .wait_timeout(flag.lock().unwrap(), Duration::MAX)
+            .unwrap()
+            .1
+            .timed_out()
+    };
+    assert_eq!(outcomes(model), [false, true]);
+}
+
+#[test]
+fn into_inner_agrees_with_what_was_read_before() {
+    let program = Program::new(|| {
+        let x = Arc::new(AtomicU64::new(0));
+        let theirs = Arc::clone(&x);
+        let other = thread::spawn(move || theirs.store(1, Relaxed));
+        x.store(2, Relaxed);
+        let seen = x.load(Relaxed);
+        other.join().unwrap();
+        (seen, Arc::into_inner(x).unwrap().into_inner())
+    });
+    assert_eq!(
+        program.outcomes().unwrap().set,
+        [(1, 1), (2, 1), (2, 2)].into()
+    );
+}
+
+#[test]
+fn a_loop_can_wait_on_data_under_a_lock() {
+    let wait = |flag: &Mutex<bool>| {
+        while !*flag.lock().unwrap() {
+            thread::yield_now();
+        }
+    };
+    Program::new(move || race(|flag: &Mutex<bool>| *flag.lock().unwrap() = true, wait)).assert();
+}

@@ -150,15 +150,36 @@ fn a_reader_that_never_sees_the_writer_at_work() {
 }
 
 #[test]
-fn a_check_that_judges_nothing() {
+fn a_claim_that_nothing_judges() {
     let report = counter()
         .claims([Property::Publishes])
         .engine(Engine::Shuttle)
         .run();
+    assert_inconclusive(&report, "can judge `publishes`");
     assert_eq!(
-        (report.verdict(), report.findings().len()),
-        (Verdict::Inconclusive, 0)
+        counter().scenarios([]).run().verdict(),
+        Verdict::Inconclusive
     );
+}
+
+#[test]
+fn a_loop_that_ends_by_itself_is_not_taken_for_a_wait() {
+    let after = |turns: u32| {
+        Program::new(move || {
+            let never = AtomicU64::new(0);
+            for _ in 0..turns {
+                never.load(Relaxed);
+                hint::spin_loop();
+            }
+            race::<AtomicU64, _, _>(|x| x.store(1, Relaxed), |x| x.load(Relaxed)).1
+        })
+    };
+    let outcomes = after(5).outcomes().unwrap();
+    assert_eq!(
+        (outcomes.set, outcomes.coverage),
+        ([0, 1].into(), Coverage::Exhaustive)
+    );
+    assert_inconclusive(&after(40).run(), "ends by itself");
 }
 
 #[test]

@@ -200,3 +200,39 @@ fn a_saved_schedule_says_when_the_code_has_changed() {
         Err(ReplayError::NoLongerFails(Consistent))
     ));
 }
+
+#[test]
+fn an_add_that_a_weak_exchange_drops_is_not_the_reference() {
+    let add = |total: &AtomicU64, n| {
+        let old = total.load(Acquire);
+        _ = total.compare_exchange_weak(old, old + n, AcqRel, Acquire);
+    };
+    let check = Check::shared(AtomicU64::default, [1, 2], add, |total| total.load(Acquire));
+    assert_eq!(
+        check.scenarios([TwoWriters]).run().violated(),
+        [Exact].into()
+    );
+}
+
+#[test]
+fn a_total_that_overshoots_and_falls_is_not_monotonic() {
+    let add = |total: &AtomicU64, n| {
+        total.fetch_add(2 * n, AcqRel);
+        total.fetch_sub(n, AcqRel);
+    };
+    let check = Check::shared(AtomicU64::default, [1], add, |total| total.load(Acquire));
+    assert_eq!(
+        check.claims([Exact, Monotonic]).run().violated(),
+        [Monotonic].into()
+    );
+}
+
+#[test]
+fn sampling_reports_an_unpublished_add_when_it_sees_one() {
+    let report = histogram()
+        .claims([Publishes])
+        .scenarios([Heartbeat])
+        .sample(200, 0)
+        .run();
+    assert_eq!(report.violated(), [Publishes].into());
+}

@@ -11,7 +11,9 @@ use super::settings::{Settings, settings_methods};
 use super::shrink::shrink;
 use super::subject::{Handle, Subject, clone_as, downcast};
 use super::trial::AnyTrial;
-use super::{Audit, Counterexample, Finding, Property, ReplayError, Report, Scenario, Verdict};
+use super::{
+    Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
+};
 
 /// An accumulator of your own, to be put through every [`Scenario`].
 ///
@@ -46,7 +48,8 @@ use super::{Audit, Counterexample, Finding, Property, ReplayError, Report, Scena
 pub struct Check<H> {
     subject: Subject,
     scenarios: Option<Vec<Scenario>>,
-    claims: Vec<Property>,
+    /// `None` for whatever the scenarios and engines can judge.
+    claims: Option<Vec<Property>>,
     adds: usize,
     reads: usize,
     settings: Settings,
@@ -137,7 +140,7 @@ impl<H> Check<H> {
             adds: subject.inputs.len(),
             subject,
             scenarios: None,
-            claims: Property::OF_ACCUMULATORS.to_vec(),
+            claims: None,
             reads: 2,
             settings: Settings::default(),
             handles: PhantomData,
@@ -161,8 +164,9 @@ impl<H> Check<H> {
     }
 
     /// Claims only these properties. A data race, a deadlock or a panic fails a check regardless.
+    /// A claim that no chosen scenario and engine can judge is inconclusive.
     pub fn claims(mut self, properties: impl IntoIterator<Item = Property>) -> Self {
-        self.claims = properties.into_iter().collect();
+        self.claims = Some(properties.into_iter().collect());
         self
     }
 
@@ -272,7 +276,21 @@ impl<H> Check<H> {
             });
             findings
         };
-        Report(self.labels(adds, reads).into_iter().flat_map(run).collect())
+        let mut report = Report(self.labels(adds, reads).into_iter().flat_map(run).collect());
+        for &claim in self.claims.iter().flatten() {
+            if report.violated().is_empty() && report.0.iter().all(|one| one.property != claim) {
+                let label = Label {
+                    scenario: "none".to_owned(),
+                    ..Label::default()
+                };
+                let engine = self.settings.engine.unwrap_or(Engine::Loom);
+                let cause = format!("no chosen scenario and engine can judge `{claim}`");
+                report
+                    .0
+                    .push(Finding::unexplored(&label, claim, engine, cause));
+            }
+        }
+        report
     }
 
     #[track_caller]
@@ -297,9 +315,11 @@ impl<H> Check<H> {
 
     fn trial(&self, scenario: Scenario, label: Label, deadline: Instant) -> Box<dyn AnyTrial> {
         let mut trial = scenario.trial(&self.subject, label, deadline);
-        trial
-            .properties
-            .retain(|property| self.claims.contains(property));
+        trial.properties.retain(|property| {
+            self.claims
+                .as_ref()
+                .is_none_or(|claims| claims.contains(property))
+        });
         Box::new(trial)
     }
 }

@@ -43,7 +43,9 @@ impl Reference {
             let subject = Arc::clone(subject);
             Arc::new(move || run_in_turns(&subject, cast, turns))
         };
-        let plan = Plan::new(Strategy::DepthFirst { preemptions: None }, deadline);
+        let mut plan = Plan::new(Strategy::DepthFirst { preemptions: None }, deadline);
+        // An add that a spurious failure loses must not count as right.
+        plan.tries_spurious = false;
         let found = search::explore(model, plan);
         let crash = found
             .crash
@@ -150,14 +152,17 @@ impl Reference {
         if self.finals.contains_key(&sequence) {
             return None;
         }
-        // A value that never occurs at all is for `consistent` to report.
+        // A value that never occurs at all is for `consistent` to report, unless it is a number
+        // that falls where no run on one thread has it fall.
         let goes_back = match self
             .by_field(&sequence)
             .filter(|all| all.len() == self.fields.len())
         {
             Some(by_field) => by_field.iter().zip(&self.fields).any(|(values, known)| {
                 let occurs = |value| known.iter().any(|sequence| sequence.contains(value));
-                !known.contains(values) && values.iter().all(occurs)
+                !known.contains(values)
+                    && (values.iter().all(occurs)
+                        || falls(values) && !known.iter().any(|one| falls(one)))
             }),
             None => sequence
                 .iter()
@@ -194,6 +199,13 @@ impl Reference {
             _ => "all the adds",
         }
     }
+}
+
+/// Whether a field, given as `name: 3` or `3`, is a number that ever goes down.
+fn falls(values: &[String]) -> bool {
+    let number = |text: &String| text.rsplit(' ').next()?.parse::<f64>().ok();
+    let numbers: Vec<_> = values.iter().filter_map(number).collect();
+    numbers.windows(2).any(|pair| pair[1] < pair[0])
 }
 
 fn snapshots(readings: &[Reading]) -> Vec<Seen> {

@@ -129,13 +129,13 @@ impl<T: Ord + Send + 'static> Trial<T> {
         let properties: BTreeSet<_> = self.properties.iter().copied().chain(always).collect();
         let judged = properties.into_iter().filter_map(|property| {
             let witness = self.witness(&evidence, property);
-            let is_judged =
-                self.properties.contains(&property) && evidence.engine.can_judge(property);
+            let is_claimed = self.properties.contains(&property);
             // Code with a data race, a deadlock or a panic promises nothing, so nothing holds.
             let is_reported = match (property, witness) {
                 (Property::RaceFree | Property::Completes, Some(_)) => true,
-                (Property::Publishes, _) | (_, None) => is_judged && !is_faulty,
-                (_, Some(_)) => is_judged,
+                (Property::Publishes, Some(_)) => is_claimed && !is_faulty,
+                (_, Some(_)) => is_claimed,
+                (_, None) => is_claimed && !is_faulty && evidence.engine.can_judge(property),
             };
             is_reported.then(|| self.finding(&evidence, property, witness))
         });

@@ -6,6 +6,7 @@ use super::engine::loom::HISTORY;
 use super::rc11;
 use super::rt::event::{Action, Event, OrderSite, Step, schedule};
 use super::rt::execution::{Execution, MAX_STEPS};
+use super::rt::spins::MOST_SPIN_REPEATS;
 
 /// Something that is wrong whatever the outcome.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +32,10 @@ pub(crate) enum Limit {
     Steps,
     #[error("loom's history of {HISTORY} stores an atomic overflowed, so old values went unread")]
     History,
+    #[error(
+        "a loop spins over {MOST_SPIN_REPEATS} times and then ends by itself: shorten it for the check"
+    )]
+    FiniteLoop,
     #[error("too many threads: this engine runs {0}, the first one included")]
     Threads(usize),
     #[error("an execution hung: it loops or blocks on something that is not a model type")]

@@ -9,7 +9,7 @@ use super::rt;
 #[inline]
 pub fn spin_loop() {
     if rt::is_checking() {
-        rt::threads::spin();
+        rt::spins::spin();
     } else {
         std::hint::spin_loop();
     }

@@ -13,6 +13,7 @@ use super::engine::{self, Engine};
 use super::findings::{Bound, Findings, Limit};
 use super::rt::event::Step;
 use super::rt::execution::{Execution, Labels, Phase, Rules};
+use super::rt::spins::MOST_SPIN_REPEATS;
 use super::rt::{self, unpoisoned};
 use super::trace::{Misfit, Replayed};
 
@@ -39,6 +40,7 @@ pub(crate) struct Plan<T> {
     /// Ends the search at the first fault, or the first outcome that this accepts.
     pub(crate) stop_at: Option<Predicate<T>>,
     pub(crate) most_executions: u64,
+    pub(crate) tries_spurious: bool,
 }
 
 impl<T> Plan<T> {
@@ -49,6 +51,7 @@ impl<T> Plan<T> {
             rules: Rules::default(),
             stop_at: None,
             most_executions: u64::MAX,
+            tries_spurious: true,
         }
     }
 }
@@ -113,6 +116,7 @@ struct State<T> {
     outcome: Option<T>,
     /// Each thread's chances to fail or wake spuriously, over all executions.
     chances: BTreeSet<(usize, usize)>,
+    spin_repeats: usize,
     replayed: Option<Result<Replayed<T>, Misfit>>,
 }
 
@@ -122,6 +126,7 @@ impl<T> State<T> {
             findings: Findings::default(),
             outcome: None,
             chances: BTreeSet::new(),
+            spin_repeats: 1,
             replayed: None,
         }
     }
@@ -200,6 +205,7 @@ impl<T: Ord + Send + 'static> Session<T> {
     fn pass(self: &Arc<Self>) -> bool {
         let search = &(Arc::clone(self) as Arc<dyn Search>);
         loop {
+            let spin_repeats = unpoisoned(&self.state).spin_repeats;
             let ending = match &self.plan.strategy {
                 Strategy::Loom { preemptions } => engine::loom::explore(search, *preemptions),
                 Strategy::DepthFirst { preemptions } => {
@@ -217,6 +223,8 @@ impl<T: Ord + Send + 'static> Session<T> {
             state.outcome = None;
             match ending {
                 Ending::Outgrown => {}
+                Ending::Stopped
+                    if (spin_repeats + 1..=MOST_SPIN_REPEATS).contains(&state.spin_repeats) => {}
                 Ending::Finished => return true,
                 Ending::Stopped => return false,
                 Ending::Failed(limit) => {
@@ -254,7 +262,15 @@ impl<T: Ord + Send + 'static> Search for Session<T> {
                 state.replayed = Some(Replayed::new(&execution, outcome, script));
                 return true;
             }
-            for (thread, state_of) in execution.threads.iter().enumerate() {
+            if execution.cut_a_finite_loop() {
+                state.spin_repeats *= 2;
+                if state.spin_repeats > MOST_SPIN_REPEATS {
+                    state.findings.limit = Some(Limit::FiniteLoop);
+                }
+                return false;
+            }
+            let threads = execution.threads.iter().enumerate();
+            for (thread, state_of) in threads.filter(|_| self.plan.tries_spurious) {
                 state
                     .chances
                     .extend((0..state_of.spurious_chances).map(|nth| (thread, nth)));
@@ -279,6 +295,7 @@ impl<T: Ord + Send + 'static> Search for Session<T> {
         self.executions.fetch_add(1, Relaxed);
         let rules = Rules {
             spurious: SPURIOUS.get(),
+            spin_repeats: unpoisoned(&self.state).spin_repeats,
             ..self.plan.rules
         };
         let mut execution = Execution::new(engine, rules);

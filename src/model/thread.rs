@@ -24,7 +24,7 @@ where
 /// As [`std::thread::yield_now`]. In a check it is [`spin_loop`](super::hint::spin_loop).
 pub fn yield_now() {
     if rt::is_checking() {
-        rt::threads::spin();
+        rt::spins::spin();
     } else {
         std::thread::yield_now();
     }
@@ -33,7 +33,7 @@ pub fn yield_now() {
 /// As [`std::thread::sleep`]. A check has no clock, so there it is [`yield_now`].
 pub fn sleep(duration: Duration) {
     if rt::is_checking() {
-        rt::threads::spin();
+        rt::spins::spin();
     } else {
         std::thread::sleep(duration);
     }

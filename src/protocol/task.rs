@@ -90,10 +90,13 @@ impl<B: Backend> TaskContext<B> {
         zero: &ZeroCopy<V>,
     ) -> Result<Buffered<V, B>, Error> {
         let (writer, id) = (Buffered::<V, B>::new(), zero.id);
-        let (buffer, mut drained) = (writer.clone(), V::default());
+        let (buffer, mut drained) = (writer.clone(), Some(V::default()));
         self.insert(zero, move || {
-            drained.merge(&buffer.drain());
-            non_zero(id, &drained)
+            // Taken out meanwhile: after a merge that panics, a short value must not be sent.
+            let lost = || WireError::Malformed(format!("a merge panicked and lost adds to {id}"));
+            let mut value = drained.take().ok_or_else(lost)?;
+            value.merge(&buffer.drain());
+            non_zero(id, drained.insert(value))
         })?;
         Ok(writer)
     }
@@ -102,7 +105,7 @@ impl<B: Backend> TaskContext<B> {
     ///
     /// # Errors
     ///
-    /// If serde refuses a value.
+    /// If serde refuses a value, or a buffered value's merge has panicked.
     pub fn heartbeat(&self) -> Result<Heartbeat, Error> {
         // Numbered and read under one lock, so that a higher number never has older values.
         self.state.with(|state| {
@@ -119,7 +122,7 @@ impl<B: Backend> TaskContext<B> {
     ///
     /// # Errors
     ///
-    /// If the task has already ended, or serde refuses a value.
+    /// If the task has already ended, or as [`heartbeat`](Self::heartbeat).
     pub fn finish(self, reason: EndReason) -> Result<TaskResult, Error> {
         self.state.with(|state| {
             if state.ended {

@@ -117,3 +117,29 @@ fn a_heartbeat_copies_a_collection_outside_the_writers_lock() {
         .unwrap();
     assert_eq!(list.snapshot().items().len(), 2);
 }
+
+#[test]
+fn a_merge_that_panics_in_a_heartbeat_fails_the_task() {
+    #[derive(Debug, serde::Serialize, serde::Deserialize)]
+    struct Uncopyable;
+    impl Clone for Uncopyable {
+        fn clone(&self) -> Self {
+            panic!("uncopyable")
+        }
+    }
+
+    let job = Job::new(StageKind::Result, 1);
+    let list = job
+        .driver
+        .register::<Collection<Uncopyable>>(Options::default());
+    let task = job.start(0);
+    task.register_buffered(&list.zero_copy())
+        .unwrap()
+        .add(Uncopyable);
+    assert!(std::thread::scope(|scope| scope
+        .spawn(|| task.heartbeat())
+        .join()
+        .is_err()));
+    let error = task.finish(EndReason::Success).unwrap_err();
+    assert!(error.to_string().contains("lost adds"), "{error}");
+}

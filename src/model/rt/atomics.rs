@@ -53,6 +53,19 @@ impl Atomic {
         self.read("load", None, Some((Role::Load, order)), |_| None)
     }
 
+    /// A read through `&mut`, which proves that every other access has happened before it.
+    pub(crate) fn load_exclusively(self) -> u64 {
+        with(|execution| {
+            let happened = &mut execution.threads[execution.current].past.happened;
+            let accesses = execution
+                .log
+                .iter()
+                .filter(|event| event.object == Some(self.object));
+            accesses.for_each(|access| happened.join(&access.clock));
+        });
+        self.load(Order::Relaxed)
+    }
+
     pub(crate) fn modify(self, method: &'static str, order: Order, to: impl Fn(u64) -> u64) -> u64 {
         self.read(method, Some((Role::Modify, order)), None, |old| {
             Some(to(old))

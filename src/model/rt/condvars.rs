@@ -2,7 +2,7 @@
 
 use super::event::{Action, Site};
 use super::object::Id;
-use super::{conflict_on, marks, threads, try_with, with};
+use super::{conflict_on, marks, spins, threads, try_with, with};
 use crate::model::findings::Bound;
 
 pub(crate) fn wait(id: &Id, site: Site, unlock: impl FnOnce()) {
@@ -22,9 +22,13 @@ pub(crate) fn wait(id: &Id, site: Site, unlock: impl FnOnce()) {
 
 /// A wait that may time out at any moment. Returns whether it did.
 pub(crate) fn wait_briefly(id: &Id, site: Site, unlock: impl FnOnce()) -> bool {
+    if marks::is_spurious(site) {
+        unlock();
+        return false;
+    }
     let object = enqueue(id, site);
     unlock();
-    threads::spin();
+    spins::spin();
     conflict_on(object);
     with(|execution| {
         execution.record(Action::Wake, Some(object), Some(site));

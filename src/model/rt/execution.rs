@@ -1,11 +1,13 @@
 //! The state of one execution.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::clock::{Clock, Past};
 use super::event::{Action, Event, Order, OrderSite, Role, Site};
 use super::object::{Id, Object};
+use super::spins::Spins;
 use crate::model::engine::Engine;
 use crate::model::findings::{Bound, Fault, Limit};
 
@@ -20,6 +22,8 @@ pub(crate) struct Rules {
     pub(crate) collects_sites: bool,
     /// The thread, and which of its chances to fail or wake spuriously, that is taken.
     pub(crate) spurious: Option<(usize, usize)>,
+    /// How often a turn of a loop may repeat before its thread counts as waiting.
+    pub(crate) spin_repeats: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,8 +62,7 @@ pub(crate) struct Thread {
     pub(super) released: Clock,
     pub(super) acquirable: Clock,
     pub(super) joining: Option<usize>,
-    /// Where in the log its last two turns of a spin loop ended.
-    pub(super) spins: [usize; 2],
+    pub(super) spins: Spins,
     pub(crate) spurious_chances: usize,
     pub(super) in_engine: bool,
     pub(super) unwinding: bool,
@@ -89,6 +92,8 @@ pub(crate) struct Execution {
     pub(crate) sites: BTreeSet<OrderSite>,
     pub(super) tokens: u64,
     pub(super) poison: Poison,
+    /// The thread that first counted as waiting, and where in the log its last turn is.
+    pub(super) first_wait: Option<(usize, Range<usize>)>,
 }
 
 impl Execution {
@@ -109,6 +114,7 @@ impl Execution {
             sites: BTreeSet::new(),
             tokens: 0,
             poison: Poison::None,
+            first_wait: None,
         }
     }
 

@@ -15,6 +15,7 @@ pub(crate) mod locks;
 pub(crate) mod marks;
 pub(crate) mod object;
 pub(crate) mod panics;
+pub(crate) mod spins;
 pub(crate) mod threads;
 
 use std::cell::RefCell;

@@ -1,12 +1,12 @@
-//! Spawning, joining, blocking and spinning.
+//! Spawning, joining and blocking.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::event::{Action, Event, Site};
+use super::event::{Action, Site};
 use super::execution::{Execution, Phase, Status, Thread};
 use super::{engine, engine_regardless, panics, quiet_step, with};
 use crate::model::engine::Body;
-use crate::model::findings::{Bound, Fault, Limit};
+use crate::model::findings::{Fault, Limit};
 
 pub(crate) fn spawn(name: Option<String>, body: Body, site: Site) -> usize {
     quiet_step();
@@ -113,46 +113,9 @@ fn deadlock() {
     panics::abort();
 }
 
-/// The end of one turn of a loop that waits for another thread.
-///
-/// The engines' own yields hide stale reads, so they are not told until a turn has seen exactly
-/// what the one before it saw. Any execution with more such turns also exists with fewer.
-pub(crate) fn spin() {
-    if with(Execution::repeats_its_last_turn) {
-        with(|execution| execution.bounds.insert(Bound::Spins));
-        engine(|engine| engine.idle());
-    }
-}
-
 impl Execution {
     fn is_deadlocked(&self) -> bool {
         let any = |status| self.threads.iter().any(|thread| thread.status == status);
         any(Status::Blocked) && !any(Status::Runnable)
-    }
-
-    fn repeats_its_last_turn(&mut self) -> bool {
-        let (me, end) = (self.current, self.log.len());
-        let [before_last, last] = self.me().spins;
-        let turn = |events: std::ops::Range<usize>| {
-            let mine = move |event: &&Event| event.thread == me && event.action != Action::LockWait;
-            let seen = |event: &Event| {
-                (
-                    event.site,
-                    event.object,
-                    event.read().map(|read| read.value),
-                )
-            };
-            self.log[events].iter().filter(mine).map(seen)
-        };
-        let length = turn(last..end).count();
-        if length == 0 {
-            return self.phase == Phase::Aborted;
-        }
-        // From the end, because the first turn also holds whatever came before the loop.
-        let repeats = turn(last..end)
-            .rev()
-            .eq(turn(before_last..last).rev().take(length));
-        self.me().spins = [last, end];
-        repeats
     }
 }

@@ -136,16 +136,24 @@ macro_rules! atomic {
             }
 
             /// As std's.
+            #[track_caller]
             pub fn get_mut(&mut self) -> &mut $value {
                 // Nobody else can reach it, so to the check it becomes a new atomic.
-                *self = Self::new(self.peek());
+                *self = Self::new(self.final_value());
                 self.inner.get_mut()
             }
 
             /// As std's.
             #[must_use]
-            pub fn into_inner(self) -> $value {
-                self.peek()
+            #[track_caller]
+            pub fn into_inner(mut self) -> $value {
+                self.final_value()
+            }
+
+            #[track_caller]
+            fn final_value(&mut self) -> $value {
+                let exclusive = self.checked().map(|atomic| atomic.load_exclusively());
+                exclusive.map_or(*self.inner.get_mut(), $from_bits)
             }
 
             read_modify_writes! {
@@ -166,7 +174,7 @@ macro_rules! atomic {
             }
 
             fn peek(&self) -> $value {
-                // Relaxed: the caller has the atomic to itself, or only prints it.
+                // Relaxed: it is only printed.
                 atomics::newest(&self.id).map_or(self.inner.load(Ordering::Relaxed), $from_bits)
             }
         }

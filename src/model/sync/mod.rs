@@ -1,7 +1,8 @@
 //! Stands in for [`std::sync`].
 //!
 //! [`Arc`] is std's own, so that `Arc<dyn Trait>` and `self: Arc<Self>` work. The checker does not
-//! vary the order of its clones and drops.
+//! vary the order of its clones and drops, and they order nothing. So in a `Drop`, reach a cell
+//! through [`get_mut`](super::cell::UnsafeCell::get_mut), or a race will be reported.
 
 pub mod atomic;
 mod condvar;
