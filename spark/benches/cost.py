@@ -24,16 +24,17 @@ def passes(sc):
     rows = sc.range(ROWS, numSlices=4)
 
     def untracked():
-        assert rows.map(lambda row: row).count() == ROWS
+        assert rows.mapPartitions(lambda part: (row for row in part)).count() == ROWS
 
     def sparks():
         total = sc.accumulator(0)
 
-        def add(row):
-            total.add(1)
-            return row
+        def adding(part):
+            for row in part:
+                total.add(1)
+                yield row
 
-        assert rows.map(add).count() == total.value == ROWS
+        assert rows.mapPartitions(adding).count() == total.value == ROWS
 
     def ours():
         tracked, total = track(rows, lambda row: 1)
