@@ -20,12 +20,12 @@ fn explain_gives_the_shortest_wrong_history() {
         str![[r#"
 The total is wrong: cached-failure, ledger
 
-1. The job's task 0 computes [1, 2], and ends with Success.
-2. The job's task 1 computes [4, 8], and ends with Success.
-3. The job's task 2 computes [16, 32], and ends with Exception.
-4. The job's task 2 reads the cache, and ends with Success.
+1. The job's task 0 computes [1, 2], and ends with Exception.
+2. The job's task 0 reads the cache, and ends with Success.
+3. The job's task 1 computes [4, 8], and ends with Success.
+4. The job's task 2 computes [16, 32], and ends with Success.
 
-The total is 15, where 63 is right. Partitions [2] are reported as missing.
+The total is 60, where 63 is right. Partitions [0] are reported as missing.
 
 "#]]
     );
