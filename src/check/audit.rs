@@ -10,7 +10,7 @@ use super::settings::Settings;
 use super::trial::AnyTrial;
 use super::{Finding, Property, Report, Verdict};
 use crate::model::rt::event::{Order, OrderSite, Role};
-use crate::model::trace::location;
+use crate::model::source::location;
 
 /// Which of the executed orderings are needed, at the checked size. `Display` gives a table.
 ///

@@ -158,8 +158,8 @@ impl Report {
         let replay = match self.counterexample().map(save_for_this_test) {
             None => String::new(),
             Some(Ok(path)) => format!(
-                "\n\nTo run just this execution again, put this in the place of `.assert()`:\n    \
-                 .replay({path:?})"
+                "\n\nTo run just this execution again, end the check with this and not with \
+                 `.assert()`, and print the result:\n    .replay({path:?}).unwrap()"
             ),
             Some(Err(error)) => format!("\n\nThe counterexample could not be saved: {error}"),
         };

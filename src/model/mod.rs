@@ -33,6 +33,8 @@ pub(crate) mod rt;
 #[cfg(feature = "check")]
 pub(crate) mod search;
 #[cfg(feature = "check")]
+pub(crate) mod source;
+#[cfg(feature = "check")]
 pub mod sync;
 #[cfg(feature = "check")]
 pub mod thread;

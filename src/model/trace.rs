@@ -1,15 +1,14 @@
 //! A replayed execution, put into words.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 
 use super::findings::{Fault, Limit};
 use super::rc11;
 use super::rt::atomics::Notation;
-use super::rt::event::{Action, Event, Site, Step, schedule};
+use super::rt::event::{Action, Event, Step, schedule};
 use super::rt::execution::Execution;
 use super::rt::locks::Mode;
+use super::source::{location, object_names};
 
 /// One line of a counterexample.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +111,7 @@ struct Narrator<'a> {
     execution: &'a Execution,
     /// The events that get a line.
     shown: Vec<usize>,
+    names: Vec<String>,
 }
 
 impl<'a> Narrator<'a> {
@@ -125,7 +125,11 @@ impl<'a> Narrator<'a> {
         let prologue = actions.position(|action| action == Action::EndOfPrologue);
         let first = prologue.map_or(0, |end| end + 1);
         let shown = (first..execution.log.len()).filter(is_shown).collect();
-        Self { execution, shown }
+        Self {
+            execution,
+            shown,
+            names: object_names(execution),
+        }
     }
 
     fn lines_before(&self, event: usize) -> usize {
@@ -140,34 +144,6 @@ impl<'a> Narrator<'a> {
         }
     }
 
-    /// The name that the object was given, or else what the source calls it at this access.
-    fn field(&self, event: &Event) -> Option<String> {
-        let object = event.object?;
-        let names = &self.execution.labels.as_ref()?.objects;
-        let named = names
-            .iter()
-            .find(|(id, _)| *id == self.execution.objects[object].id);
-        let Some((_, name)) = named else {
-            return Some(self.unnamed(event, object));
-        };
-        Some(name.clone())
-    }
-
-    fn unnamed(&self, event: &Event, object: usize) -> String {
-        let Some(name) = event.site.and_then(receiver_at) else {
-            return format!("#{object}");
-        };
-        // `buckets[i]` may be a different atomic each time.
-        let is_namesake = |other: &Event| {
-            other.object.is_some_and(|other| other != object)
-                && other.site.and_then(receiver_at).as_ref() == Some(&name)
-        };
-        if self.execution.log.iter().any(is_namesake) {
-            return format!("{name}#{object}");
-        }
-        name
-    }
-
     fn line(&self, index: usize) -> Line {
         let event = &self.execution.log[index];
         let label = self
@@ -177,7 +153,7 @@ impl<'a> Narrator<'a> {
             .and_then(|labels| labels.events.get(&index));
         let mut line = Line {
             thread: event.thread,
-            field: self.field(event),
+            field: event.object.map(|object| self.names[object].clone()),
             value: label.cloned(),
             location: event.site.map(location),
             stale: event.is_stale(),
@@ -294,37 +270,4 @@ impl<'a> Narrator<'a> {
             }
         }
     }
-}
-
-/// `file:line`. This crate's own files lose the folder that cargo happened to unpack them in.
-pub(crate) fn location(site: Site) -> String {
-    let own_root = file!().rsplit_once("src").map_or("", |(root, _)| root);
-    let file = site.file().strip_prefix(own_root).unwrap_or(site.file());
-    format!("{file}:{}", site.line())
-}
-
-/// In `self.buckets[i].load(..)`, `buckets[i]`. `None` if the source is not at hand.
-fn receiver_at(site: Site) -> Option<String> {
-    let folder = std::env::current_dir().ok()?;
-    // A path is relative to the workspace, and a test runs in its package.
-    let read = |root: &Path| std::fs::read_to_string(root.join(site.file())).ok();
-    let source = folder.ancestors().find_map(read)?;
-    let mut lines: Vec<_> = source.lines().take(site.line() as usize).collect();
-    let last: String = lines
-        .pop()?
-        .chars()
-        .take(site.column() as usize - 1)
-        .collect();
-    let before = format!("{}{}", lines.pop().unwrap_or_default(), last.trim_start());
-    let before = if last.trim() == "." { &before } else { &last };
-
-    let expression = before.strip_suffix('.')?;
-    let mut depth = 0;
-    let starts_after = expression.rfind(|c: char| {
-        depth += i32::from(")]".contains(c)) - i32::from("([".contains(c));
-        depth < 0 || depth == 0 && !(c.is_alphanumeric() || "_.([".contains(c))
-    });
-    let receiver = expression.get(starts_after.map_or(0, |at| at + 1)..)?;
-    let receiver = receiver.strip_prefix("self.").unwrap_or(receiver);
-    (!receiver.is_empty()).then(|| receiver.to_owned())
 }

@@ -270,3 +270,18 @@ fn nothing_is_kept_for_ended_tasks_ended_jobs_or_dropped_accumulators() {
     );
     assert_eq!(kept.snapshot().count(), 501);
 }
+
+#[test]
+fn the_drivers_own_flag_decides_whether_failed_values_count() {
+    let job = Job::new(StageKind::Result, 1);
+    let mut zero = serde_json::to_value(job.sum.zero_copy()).unwrap();
+    zero["count_failed_values"] = true.into();
+    let task = job.start(0);
+    task.register::<Long>(&serde_json::from_value(zero).unwrap())
+        .unwrap()
+        .add(5);
+    job.driver
+        .end_task(&task.finish(Exception).unwrap())
+        .unwrap();
+    assert_eq!(job.live(), (0, 0));
+}
