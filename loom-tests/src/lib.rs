@@ -4,7 +4,9 @@ pub mod litmus;
 pub mod oracle;
 pub mod seqlock;
 
-use accumulus::check::{Coverage, Report, Verdict};
+use std::fmt::Debug;
+
+use accumulus::check::{Coverage, Engine, Program, Property, Report, Verdict};
 use accumulus::model::sync::Arc;
 use accumulus::model::thread;
 
@@ -22,6 +24,40 @@ where
     let thread = thread::spawn(move || spawned(&theirs));
     let mine = main(&shared);
     (thread.join().unwrap(), mine)
+}
+
+/// The outcomes, which both engines must agree on.
+#[track_caller]
+pub fn outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Vec<T> {
+    let under = |engine| {
+        Program::new(model)
+            .engine(engine)
+            .outcomes()
+            .unwrap_or_else(|error| panic!("{error}"))
+            .set
+    };
+    assert_eq!(under(Engine::Loom), under(Engine::Shuttle));
+    Vec::from_iter(under(Engine::Loom))
+}
+
+/// The explanation of the one violation, which both engines must find.
+#[track_caller]
+pub fn fault<T: Ord + Debug + Send + 'static>(
+    property: Property,
+    model: impl Fn() -> T + Send + Sync + 'static,
+) -> String {
+    let report = Program::new(model).run();
+    let found: Vec<_> = report
+        .findings()
+        .iter()
+        .map(|one| (one.engine(), one.property()))
+        .collect();
+    assert_eq!(
+        found,
+        [(Engine::Loom, property), (Engine::Shuttle, property)],
+        "{report}"
+    );
+    report.counterexample().unwrap().explanation().to_owned()
 }
 
 /// Asserts that nothing in `report` holds or is violated, for a reason that mentions `cause`.

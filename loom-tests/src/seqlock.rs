@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 use accumulus::check::{Check, Scenario};
 use accumulus::model::hint::spin_loop;
-use accumulus::model::sync::Arc;
 use accumulus::model::sync::atomic::{AtomicU64, fence};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,7 +81,7 @@ impl Seqlock {
 }
 
 /// One add against one read.
-pub fn check(flaw: Flaw) -> Check<Arc<Seqlock>> {
+pub fn check(flaw: Flaw) -> Check<std::sync::Arc<Seqlock>> {
     let create = move || Seqlock {
         flaw,
         ..Seqlock::default()

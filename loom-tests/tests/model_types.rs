@@ -1,49 +1,14 @@
 //! Each model type, in a program that is right and in its broken twin.
 
-use std::fmt::Debug;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
-use accumulus::check::{Coverage, Engine, Program, Property};
+use accumulus::check::{Coverage, Program, Property};
 use accumulus::model::cell::{Cell, UnsafeCell};
 use accumulus::model::sync::atomic::{AtomicBool, AtomicI8, AtomicU64, fence};
 use accumulus::model::sync::{Arc, Condvar, Mutex, RwLock};
 use accumulus::model::{hint, thread};
-use loom_tests::race;
-
-/// The outcomes, which both engines must agree on.
-#[track_caller]
-fn outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Vec<T> {
-    let under = |engine| {
-        Program::new(model)
-            .engine(engine)
-            .outcomes()
-            .unwrap_or_else(|error| panic!("{error}"))
-            .set
-    };
-    assert_eq!(under(Engine::Loom), under(Engine::Shuttle));
-    Vec::from_iter(under(Engine::Loom))
-}
-
-/// The explanation of the one violation, which both engines must find.
-#[track_caller]
-fn fault<T: Ord + Debug + Send + 'static>(
-    property: Property,
-    model: impl Fn() -> T + Send + Sync + 'static,
-) -> String {
-    let report = Program::new(model).run();
-    let found: Vec<_> = report
-        .findings()
-        .iter()
-        .map(|one| (one.engine(), one.property()))
-        .collect();
-    assert_eq!(
-        found,
-        [(Engine::Loom, property), (Engine::Shuttle, property)],
-        "{report}"
-    );
-    report.counterexample().unwrap().explanation().to_owned()
-}
+use loom_tests::{fault, outcomes, race};
 
 #[test]
 fn a_deadlock_is_a_violation_with_a_trace() {

@@ -11,7 +11,7 @@ use accumulus::model::sync::atomic::AtomicU64;
 use accumulus::model::{hint, thread};
 use loom_tests::{assert_inconclusive, race};
 
-fn counter() -> Check<Arc<AtomicU64>> {
+fn counter() -> Check<std::sync::Arc<AtomicU64>> {
     let add = |total: &AtomicU64, n| {
         total.fetch_add(n, Release);
     };

@@ -33,7 +33,7 @@ impl Histogram {
     }
 }
 
-fn histogram() -> Check<Arc<Histogram>> {
+fn histogram() -> Check<std::sync::Arc<Histogram>> {
     Check::shared(
         Histogram::default,
         [1, 20],

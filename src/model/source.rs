@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::rt::event::Site;
+use super::rt::event::{Action, Site};
 use super::rt::execution::Execution;
 
 /// For each object, the name that it was given, or else the shortest that the source has for it.
@@ -11,7 +11,10 @@ pub(super) fn object_names(execution: &Execution) -> Vec<String> {
     let mut receivers = BTreeMap::new();
     let mut found = vec![None::<String>; execution.objects.len()];
     for event in &execution.log {
-        if let (Some(object), Some(site)) = (event.object, event.site) {
+        if let (Some(object), Action::Count { .. }) = (event.object, event.action) {
+            // Each handle has its own name, and a drop has no line of source.
+            found[object] = Some("Arc".to_owned());
+        } else if let (Some(object), Some(site)) = (event.object, event.site) {
             let receiver = receivers.entry(site).or_insert_with(|| receiver_at(site));
             let names = [found[object].take(), receiver.clone()];
             found[object] = names.into_iter().flatten().min_by_key(String::len);

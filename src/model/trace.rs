@@ -179,6 +179,17 @@ impl<'a> Narrator<'a> {
                 line.ordering = Some(format!("{order:?}"));
                 "fence"
             }
+            Action::Count {
+                method,
+                strong,
+                weak,
+            } => {
+                line.value = Some(match weak {
+                    0 => format!("{strong} strong"),
+                    _ => format!("{strong} strong, {weak} weak"),
+                });
+                method
+            }
             Action::JoinWait(thread) => {
                 line.field = Some(self.thread(thread));
                 "wait to join"

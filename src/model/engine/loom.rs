@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use corosensei::stack::DefaultStack;
 use loom::sync::atomic::{AtomicU64, fence};
 
-use super::{Body, Engine, Need, Pick, STACK_BYTES, StaleReads};
+use super::{Body, Engine, Met, Need, Pick, STACK_BYTES, StaleReads};
 use crate::model::findings::Limit;
 use crate::model::rt;
 use crate::model::rt::event::Order;
@@ -29,13 +29,12 @@ pub(crate) const HISTORY: usize = 7;
 struct Needs {
     /// loom's atomics must all be made before the first spawn.
     atomics: usize,
-    /// For each [`Need`], whether it is met.
-    met: [bool; 3],
+    met: Met,
 }
 
 thread_local! {
     static NEEDS: Cell<Needs> =
-        const { Cell::new(Needs { atomics: 4, met: [false; 3] }) };
+        const { Cell::new(Needs { atomics: 4, met: Met::NONE }) };
     static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -168,10 +167,6 @@ impl Loom {
         self.abandon();
     }
 
-    fn is_met(&self, need: Need) -> bool {
-        self.needs.met[need as usize]
-    }
-
     fn touch_twin(&self, object: usize, thread: usize) {
         if let Some(twin) = self.slots(object, |slots| self.atomic(&mut slots.twins[thread])) {
             // Relaxed: a twin must order nothing.
@@ -241,17 +236,13 @@ impl Engine for Loom {
         }
     }
 
-    fn conflict_if(&self, need: Need, object: usize) -> bool {
-        let is_met = self.is_met(need);
-        if is_met {
-            self.conflict(object);
-        }
-        is_met
+    fn is_met(&self, need: Need) -> bool {
+        self.needs.met.has(need)
     }
 
     fn require(&self, need: Need) {
         if !self.is_met(need) {
-            self.outgrow(|needs| needs.met[need as usize] = true);
+            self.outgrow(|needs| needs.met = needs.met.with(need));
         }
     }
 

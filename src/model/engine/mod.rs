@@ -43,6 +43,24 @@ pub(crate) enum Need {
     VisibleUnlocks,
     /// Stale reads, after an access that is weaker than `SeqCst`.
     WeakMemory,
+    /// The order of an `Arc`'s clones and drops, after a thread could tell it.
+    VisibleCounts,
+}
+
+/// A set of [`Need`]s.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Met(u8);
+
+impl Met {
+    const NONE: Self = Self(0);
+
+    const fn with(self, need: Need) -> Self {
+        Self(self.0 | 1 << need as u8)
+    }
+
+    fn has(self, need: Need) -> bool {
+        self.with(need) == self
+    }
 }
 
 /// One execution's engine. Any call but `unpark` and `abandon` may run other threads.
@@ -59,7 +77,17 @@ pub(crate) trait Engine {
     fn quiet_step(&self) {}
     fn conflict(&self, object: usize);
     /// A conflict if `need` is met, and a quiet step otherwise. Returns which.
-    fn conflict_if(&self, need: Need, object: usize) -> bool;
+    fn conflict_if(&self, need: Need, object: usize) -> bool {
+        let is_met = self.is_met(need);
+        if is_met {
+            self.conflict(object);
+        } else {
+            self.quiet_step();
+        }
+        is_met
+    }
+    fn is_met(&self, need: Need) -> bool;
+    /// If `need` is not met, throws this execution away and starts the search again.
     fn require(&self, need: Need);
 
     /// `is_settled`: there is nothing to choose.

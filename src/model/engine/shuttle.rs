@@ -10,7 +10,7 @@ use std::time::Duration;
 use shuttle::scheduler::{Schedule, Task, TaskId};
 
 use super::schedulers::Scheduler;
-use super::{Body, Engine, Need, Pick, STACK_BYTES};
+use super::{Body, Engine, Met, Need, Pick, STACK_BYTES};
 use crate::model::findings::Limit;
 use crate::model::rt;
 use crate::model::rt::clock::MAX_THREADS;
@@ -20,8 +20,10 @@ use crate::model::search::{Ending, Search};
 use crate::protocol::panic_message;
 
 thread_local! {
-    /// Set by the first `try_lock`, after which the search starts again.
-    static UNLOCKS_ARE_VISIBLE: Cell<bool> = const { Cell::new(false) };
+    /// When it grows, the search starts again. Cell accesses are always steps here, and no read
+    /// is stale, so those two needs ask for nothing more.
+    static MET: Cell<Met> =
+        const { Cell::new(Met::NONE.with(Need::RacyCells).with(Need::WeakMemory)) };
 }
 
 /// With a `script`, each step and each load follows it for as long as it can.
@@ -30,6 +32,9 @@ pub(crate) fn explore(
     scheduler: impl Scheduler + 'static,
     script: Option<Vec<Step>>,
 ) -> Ending {
+    if script.iter().flatten().any(|step| step.1 == Kind::Count) {
+        MET.set(MET.get().with(Need::VisibleCounts));
+    }
     let engine = Rc::new(Shuttle {
         scheduler: RefCell::new(Box::new(scheduler)),
         script,
@@ -38,7 +43,7 @@ pub(crate) fn explore(
         decided: Cell::new(None),
         last: Cell::new(0),
         is_finished: Cell::new(false),
-        unlocks_are_visible: UNLOCKS_ARE_VISIBLE.get(),
+        met: MET.get(),
     });
     let mut config = shuttle::Config::new();
     config.stack_size = STACK_BYTES;
@@ -70,12 +75,12 @@ struct Shuttle {
     decided: Cell<Option<usize>>,
     last: Cell<usize>,
     is_finished: Cell<bool>,
-    unlocks_are_visible: bool,
+    met: Met,
 }
 
 impl Shuttle {
     fn is_outgrown(&self) -> bool {
-        self.script.is_none() && UNLOCKS_ARE_VISIBLE.get() != self.unlocks_are_visible
+        self.script.is_none() && MET.get() != self.met
     }
 
     /// Switches only if another thread is next, which saves most trips through shuttle.
@@ -157,20 +162,12 @@ impl Engine for Shuttle {
         self.step();
     }
 
-    fn conflict_if(&self, need: Need, _object: usize) -> bool {
-        let conflicts = matches!(need, Need::RacyCells) || self.unlocks_are_visible;
-        if conflicts {
-            self.step();
-        } else {
-            self.quiet_step();
-        }
-        conflicts
+    fn is_met(&self, need: Need) -> bool {
+        self.met.has(need)
     }
 
     fn require(&self, need: Need) {
-        if matches!(need, Need::VisibleUnlocks) {
-            UNLOCKS_ARE_VISIBLE.set(true);
-        }
+        MET.set(MET.get().with(need));
     }
 
     fn load(&self, _object: usize, _acquires: bool, _is_settled: bool) -> Pick {

@@ -79,6 +79,12 @@ pub(crate) enum Action {
         written: Option<u64>,
     },
     Fence(Order),
+    /// A call on an `Arc` or a `Weak`, and the counts after it.
+    Count {
+        method: &'static str,
+        strong: usize,
+        weak: usize,
+    },
     CellRead,
     CellWrite,
     Lock(Mode),
@@ -138,6 +144,7 @@ impl Event {
             Action::Atomic { read: None, .. } => Kind::Store,
             Action::Atomic { .. } => Kind::Modify,
             Action::Fence(_) => Kind::Fence,
+            Action::Count { .. } => Kind::Count,
             Action::CellRead => Kind::Read,
             Action::CellWrite => Kind::Write,
             Action::Lock(_) => Kind::Lock,
@@ -196,6 +203,7 @@ pub(crate) enum Kind {
     Store,
     Modify,
     Fence,
+    Count,
     Read,
     Write,
     Lock,

@@ -61,6 +61,8 @@ pub(crate) struct Thread {
     /// What its last release fence releases, and what an acquire fence would acquire.
     pub(super) released: Clock,
     pub(super) acquirable: Clock,
+    /// In an `Arc`'s destructor, the marks of the owners that might have run it instead.
+    pub(super) drops_for: Clock,
     pub(super) joining: Option<usize>,
     pub(super) spins: Spins,
     pub(crate) spurious_chances: usize,
@@ -84,6 +86,8 @@ pub(crate) struct Execution {
     pub(crate) current: usize,
     pub(crate) threads: Vec<Thread>,
     pub(crate) objects: Vec<Object>,
+    /// For each `Arc` whose counts are quiet, each thread's event that follows its last change.
+    pub(super) count_changes: BTreeMap<u64, Clock>,
     pub(crate) log: Vec<Event>,
     pub(crate) labels: Option<Labels>,
     pub(crate) faults: Vec<Fault>,
@@ -106,6 +110,7 @@ impl Execution {
             current: 0,
             threads: vec![Thread::default()],
             objects: Vec::with_capacity(8),
+            count_changes: BTreeMap::new(),
             log: Vec::with_capacity(32),
             labels: None,
             faults: Vec::new(),

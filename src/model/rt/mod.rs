@@ -8,6 +8,7 @@ pub(crate) mod atomics;
 pub(crate) mod cells;
 pub(crate) mod clock;
 pub(crate) mod condvars;
+pub(crate) mod counts;
 pub(crate) mod event;
 pub(crate) mod execution;
 pub(crate) mod history;
@@ -99,10 +100,16 @@ fn quiet_step() {
 
 /// Comes before an event that conflicts with every other such event on `object`.
 fn conflict_on(object: usize) {
+    panics::unwind_if_aborted();
+    conflict_regardless(object);
+    panics::unwind_if_aborted();
+}
+
+fn conflict_regardless(object: usize) {
     if with(|execution| execution.has_to_itself(object)) {
-        quiet_step();
+        engine_regardless(|engine| engine.quiet_step());
     } else {
-        engine(|engine| engine.conflict(object));
+        engine_regardless(|engine| engine.conflict(object));
     }
     with(|execution| execution.order_write(object));
 }

@@ -1,4 +1,4 @@
-//! Who is who: the identity of an atomic, a cell, a lock or a condition variable.
+//! Who is who: the identity of an atomic, a cell, a lock, a condition variable or an `Arc`.
 
 use std::fmt::Arguments;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -25,6 +25,11 @@ impl Id {
         self.0.load(Relaxed)
     }
 
+    /// The same identity, for another handle to the object.
+    pub(crate) fn share(&self) -> Self {
+        Self(AtomicU64::new(self.get()))
+    }
+
     /// Names the object in a counterexample.
     pub(crate) fn name(&self, name: Arguments<'_>) {
         super::describing(|labels, _| labels.objects.push((self.get(), name.to_string())));
@@ -39,6 +44,8 @@ pub(crate) struct Object {
     pub(super) cell: Accesses,
     pub(super) lock: Lock,
     pub(super) waiters: Vec<usize>,
+    /// What an `Arc`'s owners did before they dropped it.
+    pub(super) dropped: Clock,
     /// What was scheduled before the last write, and before every access.
     pub(super) written: Clock,
     pub(super) accessed: Clock,

@@ -35,6 +35,7 @@ fn place(event: &Event) -> (Option<Site>, Option<usize>) {
 fn values(event: &Event) -> Option<(Option<u64>, Option<u64>)> {
     match event.action {
         Action::Atomic { read, written, .. } => Some((read.map(|read| read.value), written)),
+        Action::Count { strong, weak, .. } => Some((Some(strong as u64), Some(weak as u64))),
         _ => None,
     }
 }

@@ -1,20 +1,20 @@
 //! Stands in for [`std::sync`].
-//!
-//! [`Arc`] is std's own, so that `Arc<dyn Trait>` and `self: Arc<Self>` work. The checker does not
-//! vary the order of its clones and drops, and they order nothing. So in a `Drop`, reach a cell
-//! through [`get_mut`](super::cell::UnsafeCell::get_mut), or a race will be reported.
 
+mod arc;
 pub mod atomic;
 mod condvar;
 mod mutex;
 mod rwlock;
+mod weak;
 
 #[doc(no_inline)]
-pub use std::sync::{Arc, LockResult, PoisonError, TryLockError, TryLockResult, Weak};
+pub use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
+pub use arc::Arc;
 pub use condvar::{Condvar, WaitTimeoutResult};
 pub use mutex::{Mutex, MutexGuard};
 pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+pub use weak::Weak;
 
 /// Wraps std's guard in ours, poisoned or not.
 fn wrap<G, W>(result: LockResult<G>, wrapper: impl FnOnce(G) -> W) -> LockResult<W> {
