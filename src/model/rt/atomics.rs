@@ -170,7 +170,7 @@ impl Atomic {
 }
 
 fn require_for(order: Order) {
-    if order != Order::SeqCst {
+    if order != Order::SeqCst && !with(|execution| execution.engine.is_met(Need::WeakMemory)) {
         engine(|engine| engine.require(Need::WeakMemory));
     }
 }
