@@ -1,5 +1,5 @@
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use accumulus::local::{Cancellation, JobError, Runner, Task, TaskError};
 use accumulus::protocol::{Accumulator, Driver, Error, Options};
@@ -40,8 +40,11 @@ impl Counters {
     }
 }
 
+/// Gives up at last, so that a broken runner fails the test and does not hang it.
 fn wait_until(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
+        assert!(Instant::now() < deadline, "the condition never came true");
         std::thread::sleep(Duration::from_millis(1));
     }
 }
