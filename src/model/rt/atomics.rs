@@ -170,6 +170,7 @@ impl Atomic {
 }
 
 fn require_for(order: Order) {
+    // Every weak access comes here, and asking costs less than an engine call that does nothing.
     if order != Order::SeqCst && !with(|execution| execution.engine.is_met(Need::WeakMemory)) {
         engine(|engine| engine.require(Need::WeakMemory));
     }
