@@ -13,9 +13,6 @@
 //! reads. The model keeps its own exact record of what happens before what. With that it finds
 //! data races and deadlocks, and discards any execution that the C++ memory model (RC11) forbids.
 
-#[cfg(loom)]
-pub(crate) mod hosted;
-
 #[cfg(feature = "check")]
 mod backend;
 #[cfg(feature = "check")]

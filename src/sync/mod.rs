@@ -3,6 +3,8 @@
 //! Every variant and the whole protocol are written once, over [`Backend`]. The code that the
 //! checker explores is therefore the code that ships.
 
+#[cfg(loom)]
+mod hosted;
 mod native;
 pub(crate) mod primitives;
 
@@ -17,4 +19,4 @@ pub type DefaultBackend = Std;
 
 /// The backend that a type gets when none is named: loom, because this is a `--cfg loom` build.
 #[cfg(loom)]
-pub type DefaultBackend = crate::model::hosted::Loom;
+pub type DefaultBackend = hosted::Loom;
