@@ -2,6 +2,11 @@
 
 #[path = "add/contestants.rs"]
 mod contestants;
+#[path = "add/histogram.rs"]
+mod histogram;
+#[cfg(feature = "metrics")]
+#[path = "add/recorder.rs"]
+mod recorder;
 
 use std::hint::black_box;
 use std::sync::Arc;
@@ -10,9 +15,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use accumulus::value::{Double, Long};
-use accumulus::variant::{Atomic, Mutex, Plain, Volatile};
+use accumulus::variant::{Atomic, Mutex, Plain, Sharded, Volatile};
 use contestants::{
-    Contestant, Floor, HandWritten, Merging, Metrics, Number, Readable, single_writer,
+    Contestant, Floor, HandWritten, Handle, Merging, Metrics, Number, Readable, single_writer,
 };
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, criterion_group, criterion_main};
@@ -72,6 +77,7 @@ macro_rules! each_readable {
         $measure($group, "volatile", Arc::new(Volatile::<Long>::new()));
         $measure($group, "mutex", Arc::new(Mutex::<Long>::new()));
         $measure($group, "single-writer", single_writer::<Long>());
+        $measure($group, "sharded", Handle::<Long>::new());
         $measure(
             $group,
             "crossbeam-atomic-cell",
@@ -97,6 +103,7 @@ fn add(criterion: &mut Criterion) {
     alone(group, "plain", Plain::<Long>::new());
     each_readable!(alone, group);
     alone(group, "hand-written", HandWritten::new());
+    alone(group, "sharded-by-thread", Arc::new(Sharded::<Long>::new()));
 
     let counter = prometheus::IntCounter::new("rows", "rows").unwrap();
     let histogram =
@@ -114,6 +121,7 @@ fn double(criterion: &mut Criterion) {
         alone(group, "volatile", Arc::new(Volatile::<V>::new()));
         alone(group, "mutex", Arc::new(Mutex::<V>::new()));
         alone(group, "single-writer", single_writer::<V>());
+        alone(group, "sharded", Handle::<V>::new());
     }
     variants::<Double>(&mut criterion.benchmark_group("double"));
 }
@@ -157,24 +165,29 @@ fn with_a_reader(criterion: &mut Criterion) {
     each_readable!(read_every::<0>, group);
 }
 
-fn two_writers(criterion: &mut Criterion) {
-    fn contended(group: &mut Group<'_>, id: &str, contestant: impl Contestant + Clone + Send) {
-        group.bench_function(id, |bencher| {
-            bencher.iter_custom(|adds| {
-                let (before, start) = (contestant.sum(), Instant::now());
-                thread::scope(|scope| {
-                    for mut writer in [contestant.clone(), contestant.clone()] {
-                        scope.spawn(move || add_ones(&mut writer, adds));
-                    }
-                });
-                let elapsed = start.elapsed();
-                assert_eq!(contestant.sum() - before, 2 * adds);
-                elapsed / 2
+/// Two threads add at once. The time is that of one add, over both.
+fn contended(group: &mut Group<'_>, id: &str, contestant: impl Contestant + Clone + Send) {
+    group.bench_function(id, |bencher| {
+        bencher.iter_custom(|adds| {
+            let (before, start) = (contestant.sum(), Instant::now());
+            thread::scope(|scope| {
+                for mut writer in [contestant.clone(), contestant.clone()] {
+                    scope.spawn(move || add_ones(&mut writer, adds));
+                }
             });
+            let elapsed = start.elapsed();
+            assert_eq!(contestant.sum() - before, 2 * adds);
+            elapsed / 2
         });
-    }
+    });
+}
+
+fn two_writers(criterion: &mut Criterion) {
     let group = &mut criterion.benchmark_group("two-writers");
     group.sampling_mode(SamplingMode::Flat);
+    contended(group, "sharded", Handle::<Long>::new());
+    contended(group, "sharded-by-thread", Arc::new(Sharded::<Long>::new()));
+    contended(group, "metrics", Metrics::new());
     contended(group, "atomic", Arc::new(Atomic::<Long>::new()));
     contended(group, "mutex", Arc::new(Mutex::<Long>::new()));
     contended(
@@ -227,6 +240,24 @@ fn snapshot(criterion: &mut Criterion) {
     each_readable!(p99, group);
 }
 
+fn many_shards(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("sharded-snapshot");
+    for writers in [1, 8, 64] {
+        let shared = Sharded::<Long>::new();
+        let mut handles: Vec<_> = (0..writers).map(|_| shared.writer()).collect();
+        handles.iter_mut().for_each(|handle| handle.add(1));
+        assert_eq!(shared.snapshot().sum(), writers);
+        group.bench_function(writers.to_string(), |bencher| {
+            bencher.iter(|| shared.snapshot())
+        });
+    }
+}
+
+fn recorders(_criterion: &mut Criterion) {
+    #[cfg(feature = "metrics")]
+    recorder::measure(_criterion);
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default()
@@ -234,6 +265,7 @@ criterion_group! {
         .measurement_time(Duration::from_secs(1))
         .sample_size(50)
         .nresamples(10_000);
-    targets = add, double, merge, with_a_reader, two_writers, snapshot
+    targets = add, double, merge, with_a_reader, two_writers, snapshot, many_shards,
+        histogram::add, histogram::snapshot, recorders
 }
 criterion_main!(benches);

@@ -23,9 +23,10 @@
 //! # Features
 //!
 //! - `check`: the `model` and `check` modules, on loom and shuttle.
+//! - `metrics`: the `recorder` module, a backend for the `metrics` crate.
 //! - `cli` (default): `check`, and the `accumulus` binary.
 //!
-//! With `default-features = false` there is neither. Under `--cfg loom` the
+//! With `default-features = false` there is none of them. Under `--cfg loom` the
 //! [default backend](sync::DefaultBackend) is loom, so your own `loom::model` sees inside these
 //! types.
 
@@ -42,6 +43,8 @@ pub mod local;
 #[cfg(any(feature = "check", loom))]
 pub mod model;
 pub mod protocol;
+#[cfg(feature = "metrics")]
+pub mod recorder;
 pub mod sync;
 pub mod value;
 pub mod variant;

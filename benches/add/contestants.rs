@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, fence};
 
 use accumulus::protocol::{Driver, Options, Portable, StageKind, TaskContext};
 use accumulus::value::{Double, Fixed, Long, Numeric, Value};
-use accumulus::variant::{Atomic, Mutex, Plain, SingleWriter, Volatile};
+use accumulus::variant::{Atomic, Mutex, Plain, Sharded, ShardedWriter, SingleWriter, Volatile};
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
 use portable_atomic::AtomicU128;
@@ -78,6 +78,40 @@ impl Number for Double {
 shared!(<V> for Atomic<V>, |this, input| this.add(V::input(input)), this.snapshot().whole_sum());
 shared!(<V> for Volatile<V>, |this, input| this.add(V::input(input)), this.snapshot().whole_sum());
 shared!(<V> for Mutex<V>, |this, input| this.add(V::input(input)), this.snapshot().whole_sum());
+shared!(<V> for Sharded<V>, |this, input| this.add(V::input(input)), this.snapshot().whole_sum());
+
+/// One writer's handle to a `Sharded`. A clone is another writer.
+pub struct Handle<V: Number>(ShardedWriter<V>, Arc<Sharded<V>>);
+
+impl<V: Number> Handle<V> {
+    pub fn new() -> Self {
+        let shared = Sharded::new();
+        Self(shared.writer(), Arc::new(shared))
+    }
+}
+
+impl<V: Number> Clone for Handle<V> {
+    fn clone(&self) -> Self {
+        Self(self.1.writer(), Arc::clone(&self.1))
+    }
+}
+
+impl<V: Number> Contestant for Handle<V> {
+    #[inline]
+    fn add(&mut self, input: u64) {
+        self.0.add(V::input(input));
+    }
+
+    fn sum(&self) -> u64 {
+        self.1.sum()
+    }
+}
+
+impl<V: Number> Readable for Handle<V> {
+    fn reader(&self) -> Read {
+        self.1.reader()
+    }
+}
 
 impl<V: Number> Contestant for Plain<V> {
     #[inline]
@@ -183,6 +217,7 @@ impl Contestant for prometheus::local::LocalIntCounter {
 }
 
 /// A `metrics` handle, and the atomic behind it.
+#[derive(Clone)]
 pub struct Metrics(metrics::Counter, Arc<AtomicU64>);
 
 impl Metrics {
@@ -205,22 +240,18 @@ impl Contestant for Metrics {
 
 /// The single writer's add with no backend trait and no generics, to show what those cost.
 pub struct HandWritten {
-    ring: Arc<Ring>,
-}
-
-struct Ring {
-    version: CachePadded<AtomicU64>,
-    slots: [[AtomicU64; 2]; 64],
+    published: Arc<CachePadded<AtomicU64>>,
+    slots: Arc<[[AtomicU64; 2]; 64]>,
+    /// The version, the sum and the count.
+    copy: [u64; 3],
 }
 
 impl HandWritten {
     pub fn new() -> Self {
-        let ring = Ring {
-            version: CachePadded::default(),
-            slots: std::array::from_fn(|_| Default::default()),
-        };
         Self {
-            ring: Arc::new(ring),
+            published: Arc::default(),
+            slots: Arc::new(std::array::from_fn(|_| Default::default())),
+            copy: [0; 3],
         }
     }
 }
@@ -228,22 +259,16 @@ impl HandWritten {
 impl Contestant for HandWritten {
     #[inline]
     fn add(&mut self, input: u64) {
-        let ring = &*self.ring;
-        let version = ring.version.load(Relaxed);
-        let [sum, count] = &ring.slots[version as usize % 64];
-        let (sum, count, version) = (
-            sum.load(Relaxed) + input,
-            count.load(Relaxed) + 1,
-            version + 1,
-        );
-        let slot = &ring.slots[version as usize % 64];
+        let [version, sum, count] = [self.copy[0] + 1, self.copy[1] + input, self.copy[2] + 1];
+        let (slot, published) = (&self.slots[version as usize % 64], &**self.published);
         fence(Release);
         slot[0].store(sum, Relaxed);
         slot[1].store(count, Relaxed);
-        ring.version.store(version, Release);
+        published.store(version, Release);
+        self.copy = [version, sum, count];
     }
 
     fn sum(&self) -> u64 {
-        self.ring.slots[self.ring.version.load(Relaxed) as usize % 64][0].load(Relaxed)
+        self.slots[self.published.load(Relaxed) as usize % 64][0].load(Relaxed)
     }
 }

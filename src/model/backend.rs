@@ -30,6 +30,11 @@ impl Primitives for Model {
         atomic::fence(order);
     }
 
+    const VERIFIES_COPIES: bool = true;
+
+    // The model has no thread-locals, so each add takes a shard and gives it back.
+    fn with_locals(_: impl FnOnce(&crate::sync::locals::Locals)) {}
+
     std_like_locks!();
 }
 

@@ -29,6 +29,12 @@ impl Portable for Double {
     }
 }
 
+impl<L: crate::value::Layout> Portable for crate::value::Histogram<L> {
+    fn type_name() -> String {
+        "histogram".into()
+    }
+}
+
 impl<V: Portable> Portable for PerPartition<V> {
     fn type_name() -> String {
         format!("per-partition<{}>", V::type_name())

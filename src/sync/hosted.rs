@@ -8,12 +8,15 @@ use loom::sync::atomic::{self, AtomicU64};
 use loom::sync::{Condvar, Mutex};
 
 use super::Backend;
+use super::locals::Locals;
 use super::primitives::{Cell, Lock, Primitives, Word, std_like_locks};
 
 /// loom's own primitives. They work only inside `loom::model`, while it is exploring.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Loom;
+
+loom::thread_local!(static LOCALS: Locals = Locals::new());
 
 impl Backend for Loom {}
 
@@ -25,6 +28,10 @@ impl Primitives for Loom {
 
     fn fence(order: Ordering) {
         atomic::fence(order);
+    }
+
+    fn with_locals(visit: impl FnOnce(&Locals)) {
+        let _ = LOCALS.try_with(visit);
     }
 
     std_like_locks!();

@@ -1,16 +1,17 @@
-//! The backend: whose atomics, locks and cells an accumulator is made of.
+//! The backend: whose atomics, locks, cells and thread-locals an accumulator is made of.
 //!
 //! Every variant and the whole protocol are written once, over [`Backend`]. The code that the
 //! checker explores is therefore the code that ships.
 
 #[cfg(loom)]
 mod hosted;
+pub(crate) mod locals;
 mod native;
 pub(crate) mod primitives;
 
 pub use native::Std;
 
-/// A source of atomics, locks and cells. This trait is sealed.
+/// A source of atomics, locks, cells and thread-locals. This trait is sealed.
 pub trait Backend: primitives::Primitives + Send + Sync + 'static {}
 
 /// The backend that a type gets when none is named: [`Std`], or loom under `--cfg loom`.

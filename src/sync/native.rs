@@ -3,12 +3,15 @@ use std::sync::atomic::{self, AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::Backend;
+use super::locals::Locals;
 use super::primitives::{Cell, Lock, MAX_RING, Primitives, Word, std_like_locks};
 
 /// The standard library's primitives. This backend compiles to what one would write by hand.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Std;
+
+thread_local!(static LOCALS: Locals = const { Locals::new() });
 
 impl Backend for Std {}
 
@@ -21,6 +24,11 @@ impl Primitives for Std {
     #[inline]
     fn fence(order: Ordering) {
         atomic::fence(order);
+    }
+
+    #[inline]
+    fn with_locals(visit: impl FnOnce(&Locals)) {
+        let _ = LOCALS.try_with(visit);
     }
 
     std_like_locks!();

@@ -5,6 +5,8 @@
 use std::fmt::{Arguments, Debug};
 use std::sync::atomic::Ordering;
 
+use super::locals::Locals;
+
 pub trait Primitives {
     type Word: Word;
     type Cell<T: Copy + Debug + Send>: Cell<T>;
@@ -14,7 +16,16 @@ pub trait Primitives {
     /// Slots in a single writer's ring: a power of two, from 2 to [`MAX_RING`].
     const RING: usize;
 
+    /// Whether a writer loads back what it last published, and compares it with its own copy.
+    ///
+    /// Those loads order nothing and decide nothing, so only the checker makes them. Saved
+    /// counterexamples list them as steps, and would not replay without them.
+    const VERIFIES_COPIES: bool = false;
+
     fn fence(order: Ordering);
+
+    /// Calls `visit` with this thread's table, unless the thread is ending and has dropped it.
+    fn with_locals(visit: impl FnOnce(&Locals));
 
     /// Sleeps on `signal` until `ready`, which runs under `lock`, returns something.
     fn wait_for<T: Send, R>(

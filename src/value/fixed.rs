@@ -1,7 +1,10 @@
 use super::Value;
 
 /// A value that fits in a fixed number of 64-bit words, so that a
-/// [`SingleWriter`](crate::variant::SingleWriter) can publish it without a lock.
+/// [`SingleWriter`](crate::variant::SingleWriter) or a [`Sharded`](crate::variant::Sharded) can
+/// publish it without a lock.
+///
+/// Every add copies all the words. For a histogram, take [`Histogram`](super::Histogram).
 ///
 /// ```
 /// use accumulus::value::{Fixed, Value};
@@ -60,7 +63,12 @@ pub trait Words: sealed::Array {}
 impl<const N: usize> Words for [u64; N] {}
 
 pub(crate) mod sealed {
-    pub trait Array: AsRef<[u64]> {
+    use std::panic::{RefUnwindSafe, UnwindSafe};
+
+    /// The auto traits are here so that a writer, which holds an array, has them for every value.
+    pub trait Array:
+        AsRef<[u64]> + Copy + Send + Sync + Unpin + UnwindSafe + RefUnwindSafe
+    {
         /// An array of the same length, of another type.
         type Of<T: Send + Sync>: AsRef<[T]> + Send + Sync;
 

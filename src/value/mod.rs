@@ -3,21 +3,27 @@
 //! | Value | Holds |
 //! | --- | --- |
 //! | [`Long`], [`Double`] | A sum and a count |
+//! | [`Histogram`] | A count per bucket, and a sum |
 //! | [`Collection`] | Every item, in merge order |
 //! | [`PerPartition`] | The first complete value of each partition |
 //! | [`Ledger`] | A total that takes each partition once, and a bitmap of those taken |
 //!
 //! Implement [`Value`] for a type of your own, and [`Fixed`] too if it fits in a few words.
 
+mod bounds;
+mod bucket_index;
 mod collection;
 pub(crate) mod fixed;
+mod histogram;
 mod ledger;
 mod numeric;
 mod per_partition;
 mod tracked;
 
+pub use bounds::{Bounds, HistogramError, Layout, PowersOfTwo};
 pub use collection::Collection;
 pub use fixed::{Fixed, Words};
+pub use histogram::Histogram;
 pub use ledger::Ledger;
 pub use numeric::{Double, Long, Numeric};
 pub use per_partition::{PartitionId, PerPartition};

@@ -4,17 +4,17 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crossbeam_utils::CachePadded;
 
-use crate::sync::primitives::{MAX_RING, Word};
+use crate::sync::primitives::{MAX_RING, Primitives, Word};
 use crate::sync::{Backend, DefaultBackend};
 use crate::value::Fixed;
 use crate::value::fixed::sealed::Array;
 
 /// The one handle that adds. It never waits, and any number of [`Reader`]s see whole snapshots.
 ///
-/// This is the recommended variant. The writer puts each new value into the next slot of a ring,
-/// and then publishes that slot's version. Unlike a seqlock's, the published slot
-/// is never the one being written, so a writer that stops in mid-add blocks nobody. The ring has
-/// 64 slots: 1 KiB for a sum and a count.
+/// This is the variant for one writer. It puts each new value into the next slot of a ring, and
+/// then publishes that slot's version. Unlike a seqlock's, the published slot is never the one
+/// being written, so a writer that stops in mid-add blocks nobody. The ring has 64 slots, and is
+/// on the heap: about 1.5 KiB in all for a sum and a count.
 ///
 /// ```
 /// use accumulus::{value::Long, variant::SingleWriter};
@@ -40,27 +40,53 @@ use crate::value::fixed::sealed::Array;
 /// });
 /// ```
 pub struct SingleWriter<V: Fixed, B: Backend = DefaultBackend> {
-    ring: Arc<Ring<V, B>>,
+    ring: Ring<V, B>,
+    /// A copy of what was last published. The compiler can keep it in registers between adds,
+    /// which it never does for an atomic.
+    version: u64,
+    words: V::Words,
 }
 
 /// Takes whole snapshots of a [`SingleWriter`], from any thread. It may outlive the writer.
 pub struct Reader<V: Fixed, B: Backend = DefaultBackend> {
-    ring: Arc<Ring<V, B>>,
+    ring: Ring<V, B>,
 }
+
+/// Unused slots at each end of a ring, so that no other allocation shares its cache lines.
+const MARGIN: usize = 8;
+const SLOTS: usize = MARGIN + MAX_RING + MARGIN;
 
 struct Ring<V: Fixed, B: Backend> {
     /// The newest version that is whole. Padded, as readers poll it while the writer fills slots.
-    version: CachePadded<B::Word>,
-    slots: [Slot<V, B>; MAX_RING],
+    version: Arc<CachePadded<B::Word>>,
+    /// An array and not a slice: a bounds check would keep the writer's copy out of registers.
+    slots: Arc<[Slot<V, B>; SLOTS]>,
 }
 
-type Slot<V, B> =
-    <<V as Fixed>::Words as Array>::Of<<B as crate::sync::primitives::Primitives>::Word>;
+type Slot<V, B> = <<V as Fixed>::Words as Array>::Of<<B as Primitives>::Word>;
 
 impl<V: Fixed, B: Backend> Ring<V, B> {
+    fn filled_with(words: &V::Words) -> Self {
+        let slot = |place: usize| {
+            let index = place.wrapping_sub(MARGIN);
+            V::Words::array_of(|field| {
+                let word = words.as_ref()[field];
+                match V::FIELDS.get(field) {
+                    Some(name) => Word::named(format_args!("slot[{index}].{name}"), word),
+                    None => Word::named(format_args!("slot[{index}].{field}"), word),
+                }
+            })
+        };
+        let version = Arc::new(CachePadded::new(Word::named(format_args!("version"), 0)));
+        // Collected one slot at a time: a whole ring of a large value would overflow the stack.
+        let slots: Arc<[_]> = (0..SLOTS).map(slot).collect();
+        let slots = slots.try_into().ok().expect("there are `SLOTS` slots");
+        Self { version, slots }
+    }
+
     #[inline]
     fn slot(&self, version: u64) -> &[B::Word] {
-        self.slots[version as usize % B::RING].as_ref()
+        self.slots[MARGIN + version as usize % B::RING].as_ref()
     }
 
     #[inline]
@@ -68,6 +94,15 @@ impl<V: Fixed, B: Backend> Ring<V, B> {
         let slot = self.slot(version);
         // Relaxed: the writer reads its own stores, and a reader orders these around the call.
         V::Words::from_fn(|field| slot[field].load(Relaxed))
+    }
+}
+
+impl<V: Fixed, B: Backend> Clone for Ring<V, B> {
+    fn clone(&self) -> Self {
+        Self {
+            version: Arc::clone(&self.version),
+            slots: Arc::clone(&self.slots),
+        }
     }
 }
 
@@ -92,39 +127,52 @@ impl<V: Fixed, B: Backend> SingleWriter<V, B> {
     /// The current value.
     #[inline]
     pub fn snapshot(&self) -> V {
-        self.current().1
+        if B::VERIFIES_COPIES {
+            // Relaxed: only this handle stores it.
+            let version = self.ring.version.load(Relaxed);
+            let words = self.ring.words(version);
+            assert_eq!(
+                (version, words.as_ref()),
+                (self.version, self.words.as_ref()),
+                "a `SingleWriter` changed threads with no synchronisation that the checker can see"
+            );
+        }
+        V::from_words(self.words)
     }
 
     /// A handle for other threads.
     pub fn reader(&self) -> Reader<V, B> {
         Reader {
-            ring: Arc::clone(&self.ring),
+            ring: self.ring.clone(),
         }
     }
 
-    /// The handle keeps no copy: three loads are cheaper than three more stores.
-    #[inline]
-    fn current(&self) -> (u64, V) {
-        // Relaxed: only this handle stores it.
-        let version = self.ring.version.load(Relaxed);
-        (version, V::from_words(self.ring.words(version)))
+    /// A second handle to the same ring, to take the place of one that is being dropped.
+    pub(super) fn successor(&self) -> Self {
+        Self {
+            ring: self.ring.clone(),
+            ..*self
+        }
     }
 
     #[inline]
     fn publish(&mut self, change: impl FnOnce(&mut V)) {
-        let (ring, (version, mut value)) = (&*self.ring, self.current());
+        let (mut value, version) = (self.snapshot(), self.version.wrapping_add(1));
         change(&mut value);
-        let (version, words) = (version.wrapping_add(1), value.to_words());
+        let words = value.to_words();
+        let (slot, published) = (self.ring.slot(version), &**self.ring.version);
 
         // Release: a reader that sees one of the words below must also see the version that was
         // published before them, which is how it learns that its slot is being reused.
         B::fence(Release);
-        for (field, &word) in ring.slot(version).iter().zip(words.as_ref()) {
+        for (field, &word) in slot.iter().zip(words.as_ref()) {
             // Relaxed: ordered by the fence above and by the store below.
             field.store(word, Relaxed);
         }
         // Release: whoever sees this version sees its slot, and all that this thread did before.
-        ring.version.store(version, Release);
+        published.store(version, Release);
+        // Last, as the compiler forgets at each atomic access what it knew of memory.
+        (self.version, self.words) = (version, words);
     }
 }
 
@@ -161,22 +209,11 @@ impl<V: Fixed, B: Backend> Reader<V, B> {
 
 impl<V: Fixed, B: Backend> Default for SingleWriter<V, B> {
     fn default() -> Self {
-        let zero = V::default().to_words();
-        let slot = |index| {
-            V::Words::array_of(|field| {
-                let word = zero.as_ref()[field];
-                match V::FIELDS.get(field) {
-                    Some(name) => Word::named(format_args!("slot[{index}].{name}"), word),
-                    None => Word::named(format_args!("slot[{index}].{field}"), word),
-                }
-            })
-        };
-        let ring = Ring {
-            version: CachePadded::new(Word::named(format_args!("version"), 0)),
-            slots: std::array::from_fn(slot),
-        };
+        let words = V::default().to_words();
         Self {
-            ring: Arc::new(ring),
+            ring: Ring::filled_with(&words),
+            version: 0,
+            words,
         }
     }
 }
@@ -186,7 +223,7 @@ super::new_and_debug!(SingleWriter, Fixed);
 impl<V: Fixed, B: Backend> Clone for Reader<V, B> {
     fn clone(&self) -> Self {
         Self {
-            ring: Arc::clone(&self.ring),
+            ring: self.ring.clone(),
         }
     }
 }

@@ -4,8 +4,13 @@
 
 mod driver;
 mod heartbeat;
+mod histogram;
 mod ledger;
 mod local;
+#[cfg(feature = "metrics")]
+mod recorder;
+mod sharded;
+mod shared_histogram;
 mod single_writer;
 mod spark_observed;
 mod support;

@@ -2,15 +2,21 @@ use std::thread;
 
 use accumulus::protocol::StageKind;
 use accumulus::value::{Fixed, Long, Value};
-use accumulus::variant::SingleWriter;
+use accumulus::variant::{Mutex, Sharded, SingleWriter};
 
 use crate::support::Job;
 
 /// Wider than a cache line, so that the hardware would tear it given the chance.
-#[derive(Clone, Copy, Default)]
-struct Wide([u64; 12]);
+#[derive(Clone, Copy)]
+struct Wide<const N: usize = 12>([u64; N]);
 
-impl Value for Wide {
+impl<const N: usize> Default for Wide<N> {
+    fn default() -> Self {
+        Self([0; N])
+    }
+}
+
+impl<const N: usize> Value for Wide<N> {
     type Input = u64;
 
     fn add(&mut self, input: u64) {
@@ -26,15 +32,15 @@ impl Value for Wide {
     }
 }
 
-impl Fixed for Wide {
-    type Words = [u64; 12];
+impl<const N: usize> Fixed for Wide<N> {
+    type Words = [u64; N];
 
-    fn to_words(&self) -> [u64; 12] {
+    fn to_words(&self) -> [u64; N] {
         self.0
     }
 
-    fn from_words(words: [u64; 12]) -> Self {
-        assert_eq!(words, [words[0]; 12], "a torn value reached `from_words`");
+    fn from_words(words: [u64; N]) -> Self {
+        assert_eq!(words, [words[0]; N], "a torn value reached `from_words`");
         Self(words)
     }
 }
@@ -65,4 +71,30 @@ fn a_tasks_add_never_allocates() {
     let allocations = allocation_counter::measure(|| (1..=1000).for_each(|n| copy.add(n)));
     assert_eq!(allocations.count_total, 0);
     assert_eq!(copy.snapshot(), Long::new(500_500, 1000));
+}
+
+/// A whole ring of the largest would be 2 MiB, which is all the stack that the thread has.
+#[test]
+fn a_large_value_fits_an_ordinary_stack_in_every_variant() {
+    fn last_words<const N: usize>() -> [u64; 3] {
+        let (mut single, sharded) = (SingleWriter::<Wide<N>>::new(), Sharded::<Wide<N>>::new());
+        let mutex = Mutex::<Wide<N>>::new();
+        single.add(1);
+        sharded.add(2);
+        sharded.writer().add(4);
+        sharded.reset();
+        sharded.add(8);
+        sharded.writer().add(16);
+        mutex.add(32);
+        [
+            single.reader().snapshot(),
+            sharded.snapshot(),
+            mutex.snapshot(),
+        ]
+        .map(|wide| wide.0[N - 1])
+    }
+    for run in [last_words::<1>, last_words::<512>, last_words::<4096>] {
+        let thread = thread::Builder::new().stack_size(2 << 20).spawn(run);
+        assert_eq!(thread.unwrap().join().unwrap(), [1, 24, 32]);
+    }
 }

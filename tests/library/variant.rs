@@ -1,7 +1,7 @@
 use std::thread;
 
-use accumulus::value::{Collection, Double, Long, Numeric};
-use accumulus::variant::{Atomic, Mutex, Plain, Reader, SingleWriter, Volatile};
+use accumulus::value::{Collection, Double, Fixed, Long, Numeric};
+use accumulus::variant::{Atomic, Mutex, Plain, Reader, Sharded, SingleWriter, Volatile};
 use proptest::prelude::*;
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
@@ -11,7 +11,15 @@ use crate::support::seeded;
 assert_impl_all!(Plain<Long>: Send);
 assert_not_impl_any!(Plain<Long>: Sync);
 assert_not_impl_any!(SingleWriter<Long>: Clone);
+assert_impl_all!(SingleWriter<Long>: std::panic::UnwindSafe, std::panic::RefUnwindSafe);
 assert_impl_all!(Reader<Long>: Clone, Send, Sync);
+
+/// It compiles only if the writer's copy of its value costs it no auto trait.
+fn _a_writer_of_any_value_moves_freely<V: Fixed>(
+    writer: SingleWriter<V>,
+) -> impl Send + Sync + Unpin {
+    writer
+}
 
 #[derive(Clone, Debug)]
 enum Step<I> {
@@ -34,11 +42,11 @@ fn all_agree<V: Numeric<Input: Copy>>(steps: &[Step<V::Input>]) {
     let (plain, atomic, volatile) = (Plain::<V>::new(), Atomic::<V>::new(), Volatile::<V>::new());
     let (mutex, mut writer, mut value) =
         (Mutex::<V>::new(), SingleWriter::<V>::new(), V::default());
-    let reader = writer.reader();
+    let (reader, sharded) = (writer.reader(), Sharded::<V>::new());
     macro_rules! on_all {
         ($($call:tt)*) => {{
             value.$($call)*; plain.$($call)*; atomic.$($call)*;
-            volatile.$($call)*; mutex.$($call)*; writer.$($call)*;
+            volatile.$($call)*; mutex.$($call)*; writer.$($call)*; sharded.$($call)*;
         }};
     }
     for step in steps {
@@ -57,6 +65,7 @@ fn all_agree<V: Numeric<Input: Copy>>(steps: &[Step<V::Input>]) {
             atomic.snapshot(),
             volatile.snapshot(),
             mutex.snapshot(),
+            sharded.snapshot(),
         ];
         let split = [
             writer.snapshot(),
