@@ -1,4 +1,4 @@
-use crate::protocol;
+use crate::protocol::{self, MergeFailure};
 
 /// Why one attempt failed.
 pub type TaskError = Box<dyn std::error::Error + Send + Sync>;
@@ -25,4 +25,27 @@ pub enum JobError {
     /// The protocol reported an error, such as a failed merge.
     #[error(transparent)]
     Protocol(#[from] protocol::Error),
+    /// Merges failed, and the job then stopped for another reason. Their accumulators may lack
+    /// what finished tasks added.
+    #[error("{cause}; before that, {}", MergeFailure::list(failures))]
+    #[non_exhaustive]
+    StoppedAfterFailedMerge {
+        /// Why the job stopped.
+        #[source]
+        cause: Box<JobError>,
+        /// The merges that failed.
+        failures: Vec<MergeFailure>,
+    },
+}
+
+impl JobError {
+    /// The merges that failed, however the job ended.
+    #[must_use]
+    pub fn merge_failures(&self) -> &[MergeFailure] {
+        match self {
+            Self::Protocol(protocol::Error::Merge(failures))
+            | Self::StoppedAfterFailedMerge { failures, .. } => failures,
+            _ => &[],
+        }
+    }
 }

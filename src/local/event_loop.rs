@@ -1,23 +1,35 @@
 //! The driver's side of a job: launches attempts, and passes on what becomes of them.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Range;
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
 use super::executor::{Event, Watch};
-use super::{Cancellation, JobError, Runner, Task, TaskError};
-use crate::protocol::{self, EndReason, Stage, StageKind, TaskContext, TaskResult};
+use super::retries::Retries;
+use super::{Cancellation, JobError, Progress, Runner, Task, TaskError};
+use crate::protocol::{self, MergeFailure, Stage, StageKind, TaskContext, TaskResult};
 use crate::sync::Std;
+
+/// A cancellation wakes nobody, so the loop looks for one this often while a retry waits.
+const CANCELLATION_POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct EventLoop<'a, T> {
     runner: &'a Runner<'a>,
     stage: Stage<Std>,
     tasks: Sender<Task>,
     watches: Sender<Watch>,
-    waiting: Range<u32>,
+    unstarted: Range<u32>,
+    retries: Retries,
     running: usize,
+    failed_attempts: u64,
     outputs: BTreeMap<u32, T>,
+    partitions: u32,
+    last_shown: Option<Progress>,
+    merge_failures: Vec<MergeFailure>,
+    /// Why the job has stopped short, if it has.
     failure: Option<JobError>,
     abort: Cancellation,
 }
@@ -34,9 +46,14 @@ impl<'a, T> EventLoop<'a, T> {
             stage: runner.driver.start_stage(StageKind::Result, partitions),
             tasks,
             watches,
-            waiting: 0..partitions,
+            unstarted: 0..partitions,
+            retries: Retries::new(runner.backoff),
             running: 0,
+            failed_attempts: 0,
             outputs: BTreeMap::new(),
+            partitions,
+            last_shown: None,
+            merge_failures: Vec::new(),
             failure: None,
             abort: Cancellation::default(),
         }
@@ -44,52 +61,80 @@ impl<'a, T> EventLoop<'a, T> {
 
     pub(super) fn run(mut self, events: Receiver<Event<T>>) -> Result<Vec<T>, JobError> {
         loop {
-            while self.running < self.runner.threads
-                && let Some(partition) = self.waiting.next()
-            {
-                self.launch(partition, 0)?;
+            self.notice_cancellation();
+            if let Err(error) = self.launch_all() {
+                self.fail(error.into());
             }
-            if self.running == 0 {
-                break;
+            self.show_progress();
+            if self.running == 0 && self.retries.len() == 0 {
+                return self.outcome();
             }
-            match events.recv().expect("executors outlive the event loop") {
-                Event::Heartbeats(heartbeats) => {
-                    for heartbeat in &heartbeats {
-                        self.runner.driver.heartbeat(heartbeat)?;
-                    }
-                    (self.runner.on_heartbeat)();
-                }
-                Event::Ended {
-                    result,
-                    attempt,
-                    output,
-                } => self.end(&result, attempt + 1, output)?,
+            let Ok(event) = events.recv_timeout(self.patience()) else {
+                continue;
+            };
+            // Before the event, so that a task which the cancellation killed is not merged.
+            self.notice_cancellation();
+            if let Err(error) = self.handle(event) {
+                self.fail(error.into());
             }
         }
-        if let Some(failure) = self.failure.take() {
-            return Err(failure);
-        }
-        self.stage.wait()?;
-        Ok(std::mem::take(&mut self.outputs).into_values().collect())
     }
 
-    fn launch(&mut self, partition: u32, attempt: u32) -> Result<(), JobError> {
-        if self.runner.cancellation.is_cancelled() {
+    fn notice_cancellation(&mut self) {
+        let is_finished = self.outputs.len() == self.partitions as usize;
+        if self.runner.cancellation.is_cancelled() && !is_finished {
             self.fail(JobError::Cancelled);
-            return Ok(());
         }
-        let context = TaskContext::from(self.runner.driver.start_task(&self.stage, partition)?);
-        self.watch(Watch::Start(context.clone()));
-        let task = Task {
-            context,
-            attempt,
-            cancellations: [self.runner.cancellation.clone(), self.abort.clone()],
-        };
-        self.tasks
-            .send(task)
-            .expect("executors outlive the event loop");
-        self.running += 1;
+    }
+
+    fn has_free_thread(&self) -> bool {
+        self.running < self.runner.threads
+    }
+
+    /// How long the loop may sleep if nothing happens.
+    fn patience(&self) -> Duration {
+        match self.retries.time_to_next() {
+            Some(wait) if self.has_free_thread() => wait.min(CANCELLATION_POLL),
+            _ => Duration::MAX,
+        }
+    }
+
+    /// Fills the free threads. Retries go first.
+    fn launch_all(&mut self) -> Result<(), protocol::Error> {
+        while self.has_free_thread()
+            && let Some((partition, attempt)) =
+                (self.retries.pop_due()).or_else(|| Some((self.unstarted.next()?, 0)))
+        {
+            let context = TaskContext::from(self.runner.driver.start_task(&self.stage, partition)?);
+            self.watch(Watch::Start(context.clone()));
+            let task = Task {
+                context,
+                attempt,
+                cancellations: [self.runner.cancellation.clone(), self.abort.clone()],
+            };
+            self.tasks
+                .send(task)
+                .expect("executors outlive the event loop");
+            self.running += 1;
+        }
         Ok(())
+    }
+
+    fn handle(&mut self, event: Event<T>) -> Result<(), protocol::Error> {
+        match event {
+            Event::Heartbeats(heartbeats) => {
+                for heartbeat in &heartbeats {
+                    self.runner.driver.heartbeat(heartbeat)?;
+                }
+                (self.runner.on_heartbeat)();
+                Ok(())
+            }
+            Event::Ended {
+                result,
+                attempt,
+                output,
+            } => self.end(&result, attempt + 1, output),
+        }
     }
 
     fn end(
@@ -97,20 +142,22 @@ impl<'a, T> EventLoop<'a, T> {
         result: &TaskResult,
         attempts: u32,
         output: Result<T, TaskError>,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), protocol::Error> {
         self.running -= 1;
         self.watch(Watch::Stop(result.task()));
         match self.runner.driver.end_task(result) {
-            // The job goes on, and `Stage::wait` reports every failed merge at its end.
-            Ok(()) | Err(protocol::Error::Merge(_)) => {}
-            Err(error) => return Err(error.into()),
+            // The job goes on, and reports every failed merge at its end.
+            Err(protocol::Error::Merge(failures)) => self.merge_failures.extend(failures),
+            other => other?,
+        }
+        if self.failure.is_some() {
+            return Ok(());
         }
         let partition = result.task().partition();
+        self.failed_attempts += u64::from(output.is_err());
         match output {
-            _ if self.failure.is_some() => {}
-            _ if result.reason() == EndReason::Killed => self.fail(JobError::Cancelled),
             Ok(output) => drop(self.outputs.insert(partition, output)),
-            Err(_) if attempts < self.runner.max_attempts => self.launch(partition, attempts)?,
+            Err(_) if attempts < self.runner.max_attempts => self.retries.push(partition, attempts),
             Err(last) => self.fail(JobError::TaskFailed {
                 partition,
                 attempts,
@@ -120,11 +167,43 @@ impl<'a, T> EventLoop<'a, T> {
         Ok(())
     }
 
-    /// Starts nothing more. The loop goes on until the running attempts have reported.
+    /// Starts and merges nothing more, as in Spark once a job is gone. The loop goes on until the
+    /// running attempts have reported.
     fn fail(&mut self, failure: JobError) {
         self.failure.get_or_insert(failure);
-        self.waiting = 0..0;
+        self.unstarted = 0..0;
+        self.retries.clear();
+        self.runner.driver.end_stage(&self.stage);
         self.abort.cancel();
+    }
+
+    fn show_progress(&mut self) {
+        // Each count is of partitions, so it fits.
+        let progress = Progress {
+            partitions: self.partitions,
+            succeeded: self.outputs.len() as u32,
+            running: self.running as u32,
+            awaiting_retry: self.retries.len() as u32,
+            failed_attempts: self.failed_attempts,
+        };
+        if self.last_shown.replace(progress) != Some(progress) {
+            (self.runner.on_progress)(progress);
+        }
+    }
+
+    fn outcome(&mut self) -> Result<Vec<T>, JobError> {
+        let failures = mem::take(&mut self.merge_failures);
+        match self.failure.take() {
+            None => {
+                self.stage.wait()?;
+                Ok(mem::take(&mut self.outputs).into_values().collect())
+            }
+            Some(cause) if failures.is_empty() => Err(cause),
+            Some(cause) => Err(JobError::StoppedAfterFailedMerge {
+                cause: Box::new(cause),
+                failures,
+            }),
+        }
     }
 
     fn watch(&self, watch: Watch) {

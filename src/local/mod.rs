@@ -1,4 +1,4 @@
-//! Runs a job's partitions on threads, with retries, heartbeats and cancellation.
+//! Runs a job's partitions on threads, with retries, heartbeats, progress and cancellation.
 //!
 //! This is the smallest scheduler that drives the [`protocol`](crate::protocol). It is not a data
 //! engine: there are no datasets and no shuffle.
@@ -26,9 +26,12 @@
 mod error;
 mod event_loop;
 mod executor;
+mod progress;
+mod retries;
 mod runner;
 mod task;
 
 pub use error::{JobError, TaskError};
+pub use progress::Progress;
 pub use runner::Runner;
 pub use task::{Cancellation, Task};

@@ -6,7 +6,8 @@ use crossbeam_channel::{bounded, unbounded};
 
 use super::event_loop::EventLoop;
 use super::executor::{run_tasks, send_heartbeats};
-use super::{Cancellation, JobError, Task, TaskError};
+use super::retries::Backoff;
+use super::{Cancellation, JobError, Progress, Task, TaskError};
 use crate::protocol::Driver;
 use crate::sync::Std;
 
@@ -16,20 +17,24 @@ pub struct Runner<'a> {
     pub(super) driver: &'a Driver<Std>,
     pub(super) threads: usize,
     pub(super) max_attempts: u32,
+    pub(super) backoff: Backoff,
     pub(super) cancellation: Cancellation,
     pub(super) on_heartbeat: Box<dyn Fn() + Send + Sync + 'a>,
+    pub(super) on_progress: Box<dyn Fn(Progress) + Send + Sync + 'a>,
     heartbeat_interval: Duration,
 }
 
 impl<'a> Runner<'a> {
-    /// A thread a core, four attempts a partition, and a heartbeat every 100 ms.
+    /// One thread per core, four attempts per partition with no backoff, and a heartbeat every 100 ms.
     pub fn new(driver: &'a Driver<Std>) -> Self {
         Self {
             driver,
             threads: thread::available_parallelism().map_or(1, NonZero::get),
             max_attempts: 4,
+            backoff: Backoff::default(),
             cancellation: Cancellation::default(),
             on_heartbeat: Box::new(|| ()),
+            on_progress: Box::new(|_| ()),
             heartbeat_interval: Duration::from_millis(100),
         }
     }
@@ -56,6 +61,21 @@ impl<'a> Runner<'a> {
         self
     }
 
+    /// Waits `first` before a partition's first retry, and twice as long before each further one,
+    /// up to `longest`. Meanwhile its thread runs other partitions.
+    ///
+    /// # Panics
+    ///
+    /// If `first` is longer than `longest`.
+    pub fn backoff(mut self, first: Duration, longest: Duration) -> Self {
+        assert!(
+            first <= longest,
+            "the first backoff, {first:?}, is longer than the longest, {longest:?}"
+        );
+        self.backoff = Backoff { first, longest };
+        self
+    }
+
     /// How often running tasks report their progress.
     pub fn heartbeat_interval(mut self, interval: Duration) -> Self {
         self.heartbeat_interval = interval;
@@ -66,6 +86,21 @@ impl<'a> Runner<'a> {
     /// [`Accumulator::live`](crate::protocol::Accumulator::live).
     pub fn on_heartbeat(mut self, show: impl Fn() + Send + Sync + 'a) -> Self {
         self.on_heartbeat = Box::new(show);
+        self
+    }
+
+    /// Calls `show` on the event loop when the job starts, and whenever its [`Progress`] changes.
+    ///
+    /// ```
+    /// use accumulus::{local::Runner, protocol::Driver};
+    ///
+    /// Runner::new(&Driver::new())
+    ///     .on_progress(|job| eprintln!("{} of {}", job.succeeded, job.partitions))
+    ///     .run(4, |_| Ok(()))?;
+    /// # Ok::<(), accumulus::local::JobError>(())
+    /// ```
+    pub fn on_progress(mut self, show: impl Fn(Progress) + Send + Sync + 'a) -> Self {
+        self.on_progress = Box::new(show);
         self
     }
 
@@ -81,7 +116,7 @@ impl<'a> Runner<'a> {
     /// # Errors
     ///
     /// If a partition fails on every attempt, a merge fails, or the job is cancelled. It returns
-    /// only once every running attempt has.
+    /// only once every running attempt has, and merges none that ends after the job has stopped.
     pub fn run<T: Send>(
         &self,
         partitions: u32,
@@ -106,6 +141,7 @@ impl fmt::Debug for Runner<'_> {
         f.debug_struct("Runner")
             .field("threads", &self.threads)
             .field("max_attempts", &self.max_attempts)
+            .field("backoff", &self.backoff)
             .field("heartbeat_interval", &self.heartbeat_interval)
             .finish_non_exhaustive()
     }

@@ -11,7 +11,7 @@ use crate::sync::Std;
 pub struct Cancellation(Arc<AtomicBool>);
 
 impl Cancellation {
-    /// Starts no more attempts, and asks the running ones to stop.
+    /// Starts no more attempts, and asks the running ones to stop. Nothing more is merged.
     pub fn cancel(&self) {
         // Relaxed: the flag guards no data.
         self.0.store(true, Relaxed);
@@ -32,6 +32,12 @@ pub struct Task {
     pub(super) attempt: u32,
     /// The caller's switch, and the job's own, which a failed job throws.
     pub(super) cancellations: [Cancellation; 2],
+}
+
+impl AsRef<TaskContext<Std>> for Task {
+    fn as_ref(&self) -> &TaskContext<Std> {
+        &self.context
+    }
 }
 
 impl Task {

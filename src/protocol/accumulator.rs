@@ -3,37 +3,12 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, Weak};
 
-use super::driver::State;
-use super::registry::Entry;
+use super::entry::{Entry, Values};
+use super::state::State;
 use super::{AccumulatorId, Error, Tally, ZeroCopy};
 use crate::sync::primitives::Lock;
 use crate::sync::{Backend, DefaultBackend};
 use crate::value::Value;
-
-/// How to register an accumulator. The default has no name and does not count failed values.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    pub(super) name: Option<String>,
-    pub(super) count_failed_values: bool,
-}
-
-impl Options {
-    /// A named accumulator appears in [`TaskEnd`](super::TaskEnd) events. Names need not differ.
-    #[must_use]
-    pub fn named(name: impl Into<String>) -> Self {
-        Self {
-            name: Some(name.into()),
-            ..Self::default()
-        }
-    }
-
-    /// Whether the adds of a failed or killed task count too, as for Spark's own task metrics.
-    #[must_use]
-    pub fn count_failed_values(mut self, count: bool) -> Self {
-        self.count_failed_values = count;
-        self
-    }
-}
 
 /// What is merged and what is still running, at one moment. No add is in both.
 #[derive(Clone, Debug)]
@@ -102,21 +77,15 @@ impl<T: Tally, B: Backend> Accumulator<T, B> {
     /// A copy of the merged value.
     #[must_use]
     pub fn snapshot(&self) -> T {
-        self.entry.values.with(|values| values.committed.clone())
+        self.entry.values.with(|values| T::clone(&values.committed))
     }
 
     /// The merged value, and beside it the progress of running tasks.
     #[must_use]
     pub fn live(&self) -> Live<T> {
-        self.entry.values.with(|values| {
-            let mut in_flight = T::Update::default();
-            for progress in values.in_flight.values() {
-                in_flight.merge(progress);
-            }
-            Live {
-                committed: values.committed.clone(),
-                in_flight: values.committed.news(in_flight),
-            }
+        self.entry.values.with(|values| Live {
+            committed: T::clone(&values.committed),
+            in_flight: values.committed.news(values.progress()),
         })
     }
 
@@ -128,17 +97,35 @@ impl<T: Tally, B: Backend> Accumulator<T, B> {
     pub fn add(&self, input: <T::Update as Value>::Input) -> Result<(), Error> {
         let mut update = T::Update::default();
         update.add(input);
-        self.entry
-            .values
-            .with(|values| self.entry.absorb(values, &update, None))
+        self.merge(&update)
+    }
+
+    /// Adds everything that `update` holds, on the driver.
+    ///
+    /// # Errors
+    ///
+    /// If the value's merge fails or panics.
+    pub fn merge(&self, update: &T::Update) -> Result<(), Error> {
+        self.change(|values| self.entry.guarded(None, || values.absorb(update)))
             .map_err(|failure| Error::Merge(vec![failure]))
     }
 
     /// Takes the merged value back to zero. Running tasks are still merged when they end.
     pub fn reset(&self) {
-        self.entry
-            .values
-            .with(|values| values.committed = T::default());
+        self.change(|values| values.committed = Arc::default());
+    }
+
+    /// Changes the value, but not while a joint snapshot holds it.
+    fn change<R>(&self, change: impl Fn(&mut Values<T>) -> R) -> R {
+        let lock = &self.entry.values;
+        if let Some(changed) = lock.with(|values| (!values.is_held).then(|| change(values))) {
+            return changed;
+        }
+        // A snapshot has the driver's lock for as long as it holds anything.
+        match self.registration.driver.upgrade() {
+            Some(driver) => driver.with(|_| lock.with(change)),
+            None => lock.with(change),
+        }
     }
 }
 

@@ -10,28 +10,43 @@ use crate::value::{PartitionId, PerPartition, Tracked, Value};
 /// Adds go into a buffer under a lock. A heartbeat holds that lock only to swap the buffer for an
 /// empty one, so an add never waits while a long list is copied. Clones add to the same copy.
 pub struct Buffered<V: Value, B: Backend = DefaultBackend> {
-    buffer: Arc<B::Lock<V>>,
+    buffer: Arc<B::Lock<Buffer<V>>>,
+}
+
+#[derive(Default)]
+pub struct Buffer<V> {
+    pub(super) added: V,
+    /// Whether what heartbeats have already taken from the buffer is void.
+    pub(super) follows_reset: bool,
 }
 
 impl<V: Value, B: Backend> Buffered<V, B> {
     pub(super) fn new() -> Self {
         Self {
-            buffer: Arc::new(Lock::named(format_args!("buffer"), V::default())),
+            buffer: Arc::new(Lock::named(format_args!("buffer"), Buffer::default())),
         }
     }
 
     /// Adds one input.
     pub fn add(&self, input: V::Input) {
-        self.buffer.with(|buffer| buffer.add(input));
+        self.buffer.with(|buffer| buffer.added.add(input));
     }
 
     /// Adds everything that `other` holds.
     pub fn merge(&self, other: &V) {
-        self.buffer.with(|buffer| buffer.merge(other));
+        self.buffer.with(|buffer| buffer.added.merge(other));
+    }
+
+    /// Goes back to zero. What earlier heartbeats carried goes too.
+    pub fn reset(&self) {
+        self.buffer.with(|buffer| {
+            buffer.added.reset();
+            buffer.follows_reset = true;
+        });
     }
 
     /// What was added since the last call.
-    pub(super) fn drain(&self) -> V {
+    pub(super) fn drain(&self) -> Buffer<V> {
         self.buffer.with(mem::take)
     }
 }

@@ -1,13 +1,14 @@
-use std::collections::BTreeMap;
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::registry::{Entry, Registry};
+use super::registry::Registry;
 use super::stage::{Ending, Record};
+use super::state::{State, close};
 use super::{
-    Accumulator, AccumulatorId, EndReason, Error, Heartbeat, MergeFailure, Options, Stage,
-    StageKind, Tally, TaskEnd, TaskId, TaskResult,
+    Accumulator, Accumulators, Error, Heartbeat, HeartbeatDelta, Listed, Options, Stage, StageKind,
+    Tally, TaskEnd, TaskId, TaskResult,
 };
 use crate::sync::primitives::Lock;
 use crate::sync::{Backend, DefaultBackend};
@@ -15,22 +16,14 @@ use crate::sync::{Backend, DefaultBackend};
 /// Keeps the accumulators, and decides which updates are merged into them.
 ///
 /// One event loop usually makes the calls, but any thread may. Clones are the same driver. It
-/// keeps nothing for a task or a stage that has ended.
+/// keeps nothing for a task or a stage that has ended. When the last clone is dropped, every
+/// stage ends.
 pub struct Driver<B: Backend = DefaultBackend> {
     state: Arc<B::Lock<State>>,
 }
 
-type Listener = Arc<dyn Fn(&TaskEnd) + Send + Sync>;
-
-#[derive(Default)]
-pub struct State {
-    pub(super) registry: Registry,
-    stages: BTreeMap<u64, Record>,
-    listeners: Vec<Listener>,
-}
-
 /// Unique in the process, so that one driver's message can never be taken for another's.
-fn next_id() -> u64 {
+fn next_stage_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     // Relaxed: the ids only have to differ.
     NEXT.fetch_add(1, Relaxed)
@@ -48,14 +41,67 @@ impl<B: Backend> Driver<B> {
     /// A new accumulator, at zero.
     #[must_use = "the driver forgets an accumulator that is dropped"]
     pub fn register<T: Tally>(&self, options: Options) -> Accumulator<T, B> {
-        let entry = Arc::new(Entry::new(AccumulatorId(next_id()), options));
-        self.state
-            .with(|state| state.registry.insert(Arc::clone(&entry)));
+        let entry = self.state.with(|state| state.registry.insert(options));
         Accumulator::new(entry, Arc::downgrade(&self.state))
+    }
+
+    /// Every accumulator, in the order of registration, with the values that they had at one moment.
+    ///
+    /// ```
+    /// use accumulus::protocol::{Driver, Options};
+    /// use accumulus::value::Long;
+    ///
+    /// let driver = Driver::new();
+    /// let rows = driver.register::<Long>(Options::named("rows"));
+    /// rows.add(7)?;
+    ///
+    /// let all = driver.accumulators();
+    /// assert_eq!((all[0].name(), all[0].type_name()), (Some("rows"), "long"));
+    /// assert_eq!(all[0].value_as(), Some(&Long::new(7, 1)));
+    /// # Ok::<(), accumulus::protocol::Error>(())
+    /// ```
+    #[must_use]
+    pub fn accumulators(&self) -> Vec<Listed> {
+        self.state.with(|State { registry, .. }| {
+            let ids: Vec<_> = registry.entries().map(|(id, _)| id).collect();
+            let values = registry.read_together(&ids).expect("the ids are its own");
+            let listed = |((id, entry), value)| Listed::new(id, entry, value);
+            registry.entries().zip(values).map(listed).collect()
+        })
+    }
+
+    /// The merged values of several accumulators at one moment: each task is in all or in none.
+    ///
+    /// ```
+    /// use accumulus::protocol::{Driver, Options};
+    /// use accumulus::value::{Collection, Long};
+    ///
+    /// let driver = Driver::new();
+    /// let rows = driver.register::<Long>(Options::default());
+    /// let errors = driver.register::<Collection<String>>(Options::default());
+    ///
+    /// let (rows, errors) = driver.snapshot((&rows, &errors))?;
+    /// assert!(errors.items().len() as u64 <= rows.count());
+    /// # Ok::<(), accumulus::protocol::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If one of them belongs to another driver.
+    pub fn snapshot<A: Accumulators>(&self, accumulators: A) -> Result<A::Values, Error> {
+        let mut ids = Vec::new();
+        accumulators.push_ids(&mut ids);
+        let values = self
+            .state
+            .with(|state| state.registry.read_together(&ids))?;
+        let mut values = values.iter().map(|value| &**value as &dyn Any);
+        Ok(accumulators.values(&mut || values.next().expect("there is a value per id")))
     }
 
     /// Calls `listener` in every later [`end_task`](Self::end_task): after the merge, before the
     /// stage's caller wakes, and with no lock held.
+    ///
+    /// A listener that owns a clone of the driver keeps the driver alive for ever.
     pub fn on_task_end(&self, listener: impl Fn(&TaskEnd) + Send + Sync + 'static) {
         self.state
             .with(|state| state.listeners.push(Arc::new(listener)));
@@ -67,11 +113,11 @@ impl<B: Backend> Driver<B> {
     /// until [`end_stage`](Self::end_stage).
     #[must_use]
     pub fn start_stage(&self, kind: StageKind, partitions: u32) -> Stage<B> {
-        let (id, ending) = (next_id(), Arc::new(Ending::<B>::new()));
+        let (id, ending) = (next_stage_id(), Arc::new(Ending::<B>::new()));
         let announcer = Arc::clone(&ending);
         let record = Record::new(kind, partitions, move |outcome| announcer.announce(outcome));
         if record.is_finished_job() {
-            record.wake_caller();
+            record.wake_caller(Error::Unfinished);
         } else {
             self.state.with(|state| state.stages.insert(id, record));
         }
@@ -100,13 +146,27 @@ impl<B: Backend> Driver<B> {
         self.state.with(|state| state.show(heartbeat))
     }
 
+    /// The same for a heartbeat that leaves out what the driver already has. The answer goes back to
+    /// the executor, for the next [`Heartbeat::since`].
+    ///
+    /// A delta that builds on a heartbeat which never arrived is ignored too, and the answer then
+    /// makes the next one start early enough.
+    ///
+    /// # Errors
+    ///
+    /// If an update does not fit its accumulator. Nothing has changed then.
+    pub fn heartbeat_delta(&self, delta: &HeartbeatDelta) -> Result<u64, Error> {
+        self.state.with(|state| state.show_delta(delta))
+    }
+
     /// Merges what counts of `result`, tells the listeners, and wakes the caller of a finished job.
     ///
     /// Nothing is merged for a task that has already ended, so a result may be delivered twice.
     ///
     /// # Errors
     ///
-    /// [`Error::Wire`] if an update does not fit its accumulator. Nothing has changed then.
+    /// [`Error::Wire`] if an update does not fit its accumulator, and [`Error::OtherDriver`] if it is
+    /// for another driver's. Nothing has changed then, so the task still has to be ended.
     /// [`Error::Merge`] if a merge failed or panicked, which [`Stage::wait`] reports as well.
     ///
     /// # Panics
@@ -119,13 +179,15 @@ impl<B: Backend> Driver<B> {
             // Unwind safety: the panic is resumed below.
             panic = panic.or(catch_unwind(AssertUnwindSafe(|| listener(&merged.event))).err());
         }
+        // The event goes first: while it shares the values, a merge has to copy them.
+        let failures = merged.event.into_failures();
         if merged.holds_stage {
             self.change_stage(result.task.stage, |record, _| record.posting -= 1);
         }
         match panic {
             Some(panic) => resume_unwind(panic),
-            None if merged.failures.is_empty() => Ok(()),
-            None => Err(Error::Merge(merged.failures)),
+            None if failures.is_empty() => Ok(()),
+            None => Err(Error::Merge(failures)),
         }
     }
 
@@ -143,83 +205,8 @@ impl<B: Backend> Driver<B> {
             record.is_over().then(|| state.stages.remove(&id))?
         });
         if let Some(record) = over {
-            record.wake_caller();
+            record.wake_caller(Error::Unfinished);
         }
-    }
-}
-
-/// A task end that is merged and not yet posted.
-struct Merged {
-    event: TaskEnd,
-    listeners: Vec<Listener>,
-    failures: Vec<MergeFailure>,
-    /// Whether it is counted in its stage's `posting`.
-    holds_stage: bool,
-}
-
-impl State {
-    fn show(&mut self, heartbeat: &Heartbeat) -> Result<(), Error> {
-        let task = heartbeat.task;
-        let updates = self.registry.decode(&heartbeat.updates)?;
-        let record = self.stages.get_mut(&task.stage);
-        let progress = record.and_then(|record| record.running.get_mut(&task));
-        let Some(progress) = progress.filter(|last| last.sequence < heartbeat.sequence) else {
-            return Ok(());
-        };
-        progress.sequence = heartbeat.sequence;
-        let shown: Vec<_> = updates.iter().map(|update| update.id()).collect();
-        // A copy that was reset is zero, and so is no longer in the heartbeat.
-        progress.shown.retain(|id| !shown.contains(id));
-        self.registry.forget_progress(task, &progress.shown);
-        progress.shown = shown;
-        updates.into_iter().for_each(|update| update.show(task));
-        Ok(())
-    }
-
-    fn merge(&mut self, result: &TaskResult) -> Result<Merged, Error> {
-        let (task, reason) = (result.task, result.reason);
-        let mut updates = self.registry.decode(&result.updates)?;
-        let mut merged = Merged {
-            event: TaskEnd {
-                task,
-                reason,
-                changes: Vec::new(),
-            },
-            listeners: self.listeners.clone(),
-            failures: Vec::new(),
-            holds_stage: false,
-        };
-        let Some(record) = self.stages.get_mut(&task.stage) else {
-            return Ok(merged);
-        };
-        let Some(mut progress) = record.running.remove(&task) else {
-            return Ok(merged);
-        };
-
-        let is_repeat = reason == EndReason::Success && !record.succeed(task.partition);
-        updates.retain(|update| !is_repeat && reason.counts(update.counts_failed_values()));
-        for update in updates {
-            progress.shown.retain(|id| *id != update.id());
-            match update.merge(task, !merged.listeners.is_empty()) {
-                Ok(change) => merged.event.changes.extend(change),
-                Err(failure) => merged.failures.push(failure),
-            }
-        }
-        self.registry.forget_progress(task, &progress.shown);
-
-        record.failures.extend_from_slice(&merged.failures);
-        record.posting += 1;
-        merged.holds_stage = true;
-        if record.is_finished_job() {
-            close(record, &self.registry);
-        }
-        Ok(merged)
-    }
-}
-
-fn close(record: &mut Record, registry: &Registry) {
-    for (task, progress) in record.close() {
-        registry.forget_progress(task, &progress.shown);
     }
 }
 

@@ -31,8 +31,43 @@ pub enum Error {
     #[error(transparent)]
     Wire(#[from] WireError),
     /// These merges failed or panicked. All others went through, and the task has ended.
-    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    #[error("{}", MergeFailure::list(.0))]
     Merge(Vec<MergeFailure>),
+    /// The last clone of the driver was dropped before all of a stage's partitions had succeeded.
+    #[error("the driver was dropped with {0} partitions of the stage unfinished")]
+    DriverDropped(u32),
+    /// A task added to an accumulator that another driver registered, or a joint snapshot asked for
+    /// one. Nothing has changed.
+    #[error("{0} belongs to another driver")]
+    OtherDriver(AccumulatorId),
+    /// Rows were counted for a partition that their dataset does not have.
+    #[error("there is no partition {partition} in a dataset of {partitions}")]
+    #[non_exhaustive]
+    OutsideDataset {
+        /// The partition that was given.
+        partition: u32,
+        /// How many the dataset has.
+        partitions: u32,
+    },
+    /// A row count has no total yet.
+    #[error(
+        "{counted} rows are counted, but not those of partitions {}",
+        first_few(missing)
+    )]
+    #[non_exhaustive]
+    Uncounted {
+        /// The rows of all other partitions.
+        counted: u64,
+        /// The partitions that no successful task has read to their end, in order.
+        missing: Vec<u32>,
+    },
+}
+
+fn first_few(partitions: &[u32]) -> String {
+    match partitions.split_at_checked(10) {
+        Some((first, rest @ [_, ..])) => format!("{first:?} and {} more", rest.len()),
+        _ => format!("{partitions:?}"),
+    }
 }
 
 /// One merge that failed or panicked. The accumulator keeps whatever the merge had done by then.
@@ -47,6 +82,12 @@ pub struct MergeFailure {
     pub task: Option<TaskId>,
     /// The error's or the panic's text.
     pub cause: String,
+}
+
+impl MergeFailure {
+    pub(crate) fn list(failures: &[Self]) -> String {
+        Vec::from_iter(failures.iter().map(ToString::to_string)).join("; ")
+    }
 }
 
 impl fmt::Display for MergeFailure {

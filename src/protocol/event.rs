@@ -1,45 +1,84 @@
 //! What a listener hears.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::sync::Arc;
 
-use super::{Accumulator, AccumulatorId, EndReason, Tally, TaskId};
+use super::entry::Change;
+use super::{Accumulator, AccumulatorId, EndReason, MergeFailure, Tally, TaskId};
 use crate::sync::Backend;
 
-/// A task has ended, and its updates have been merged.
+/// A task has ended, and its updates have been merged, unless it was [`ignored`](Self::ignored).
 ///
 /// For each named accumulator that the task changed, it holds the update and the value just after.
+/// It shares those values with the driver, so it costs nothing to read. A clone that is kept past
+/// the next merge makes that merge copy the value.
 #[derive(Clone, Debug)]
 pub struct TaskEnd {
     pub(super) task: TaskId,
     pub(super) reason: EndReason,
-    pub(super) changes: Vec<Change>,
+    pub(super) ignored: Option<Ignored>,
+    pub(super) failures: Vec<MergeFailure>,
+    changes: Vec<Change>,
+    /// Where each accumulator is in `changes`.
+    places: BTreeMap<AccumulatorId, usize>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Change {
-    pub(super) id: AccumulatorId,
-    pub(super) name: String,
-    pub(super) update: Arc<dyn AnyValue>,
-    pub(super) value: Arc<dyn AnyValue>,
+/// Why the driver took nothing from a result, whatever its [`EndReason`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ignored {
+    /// The task had ended before: the result is a repeat, or the task was given up for lost.
+    TaskEnded,
+    /// Another attempt had already finished this partition of a result stage.
+    PartitionFinished,
+    /// The stage had ended, or is another driver's.
+    StageEnded,
 }
-
-pub(super) trait AnyValue: Any + Debug + Send + Sync {}
-
-impl<T: Any + Debug + Send + Sync> AnyValue for T {}
 
 impl TaskEnd {
+    pub(super) fn new(task: TaskId, reason: EndReason) -> Self {
+        Self {
+            task,
+            reason,
+            ignored: None,
+            failures: Vec::new(),
+            changes: Vec::new(),
+            places: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn push(&mut self, change: Change) {
+        self.places.insert(change.id, self.changes.len());
+        self.changes.push(change);
+    }
+
+    pub(super) fn into_failures(self) -> Vec<MergeFailure> {
+        self.failures
+    }
+
     /// The task that ended.
     #[must_use]
     pub fn task(&self) -> TaskId {
         self.task
     }
 
-    /// How it ended.
+    /// How it ended, as its result says. To count successes, see [`ignored`](Self::ignored) too.
     #[must_use]
     pub fn reason(&self) -> EndReason {
         self.reason
+    }
+
+    /// Why the result was ignored, or `None` if the driver took it as this task's end.
+    #[must_use]
+    pub fn ignored(&self) -> Option<Ignored> {
+        self.ignored
+    }
+
+    /// The task's merges that failed.
+    #[must_use]
+    pub fn failures(&self) -> &[MergeFailure] {
+        &self.failures
     }
 
     /// What the task added to a named accumulator, if that was merged.
@@ -63,6 +102,6 @@ impl TaskEnd {
     }
 
     fn change(&self, id: AccumulatorId) -> Option<&Change> {
-        self.changes.iter().find(|change| change.id == id)
+        self.places.get(&id).map(|&place| &self.changes[place])
     }
 }

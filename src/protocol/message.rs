@@ -76,8 +76,8 @@ impl<V> Copy for ZeroCopy<V> {}
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Update {
     pub(super) id: AccumulatorId,
-    type_name: String,
-    value: Vec<u8>,
+    pub(super) type_name: String,
+    pub(super) value: Vec<u8>,
 }
 
 impl Update {
@@ -92,23 +92,6 @@ impl Update {
     pub(super) fn value<V: Portable>(&self) -> Result<V, WireError> {
         wire::expect_type(V::type_name(), &self.type_name)?;
         wire::deserialize(&self.value)
-    }
-}
-
-/// A running task's cumulative, non-zero values. The driver shows them and never merges them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Heartbeat {
-    pub(super) task: TaskId,
-    /// Rises with each heartbeat of the task, so that one which was overtaken can be told.
-    pub(super) sequence: u64,
-    pub(super) updates: Vec<Update>,
-}
-
-impl Heartbeat {
-    /// The task that sent it.
-    #[must_use]
-    pub fn task(&self) -> TaskId {
-        self.task
     }
 }
 

@@ -1,6 +1,6 @@
 //! A stage: the driver's record of it, and the handle that its caller waits on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
@@ -28,7 +28,8 @@ impl<B: Backend> Stage<B> {
     /// # Errors
     ///
     /// [`Error::Merge`] if a merge failed in any of its tasks, and otherwise
-    /// [`Error::Unfinished`] if it was ended before every partition had succeeded.
+    /// [`Error::Unfinished`] if it was ended before every partition had succeeded, or
+    /// [`Error::DriverDropped`] if the driver was dropped before then.
     pub fn wait(&self) -> Result<(), Error> {
         let Ending { outcome, signal } = &*self.ending;
         B::wait_for(signal, outcome, |outcome| outcome.clone())
@@ -84,7 +85,7 @@ pub(super) struct Record {
 #[derive(Default)]
 pub(super) struct Progress {
     pub(super) sequence: u64,
-    pub(super) shown: Vec<AccumulatorId>,
+    pub(super) shown: BTreeSet<AccumulatorId>,
 }
 
 impl Record {
@@ -144,15 +145,20 @@ impl Record {
         std::mem::take(&mut self.running)
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed
+    }
+
     pub(super) fn is_over(&self) -> bool {
         self.closed && self.posting == 0
     }
 
-    pub(super) fn wake_caller(self) {
+    /// `cut_short` makes the error for a stage with that many unfinished partitions.
+    pub(super) fn wake_caller(self, cut_short: fn(u32) -> Error) {
         let outcome = match self.unfinished() {
             _ if !self.failures.is_empty() => Err(Error::Merge(self.failures)),
             0 => Ok(()),
-            unfinished => Err(Error::Unfinished(unfinished)),
+            unfinished => Err(cut_short(unfinished)),
         };
         (self.announce)(outcome);
     }

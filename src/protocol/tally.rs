@@ -5,7 +5,9 @@ use std::fmt::Debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::value::{Collection, Double, Ledger, Long, MergeError, PerPartition, Value};
+use crate::value::{
+    Collection, Double, Ledger, Long, MergeError, NamedCollection, NamedItem, PerPartition, Value,
+};
 
 /// A [`Value`] that can travel from a task to the driver.
 ///
@@ -15,6 +17,16 @@ pub trait Portable: Value + Debug + Serialize + DeserializeOwned {
     /// The name under which it travels, by which the driver refuses an update of another type.
     /// Keep it the same across builds, and change it when the encoding changes.
     fn type_name() -> String;
+
+    /// What is left of this value once all that a merge into `merged` would skip is taken out.
+    /// [`Accumulator::live`](super::Accumulator::live) shows that part as in flight.
+    ///
+    /// The default leaves everything. Override it if your merge skips repeats.
+    #[must_use]
+    fn not_yet_in(self, merged: &Self) -> Self {
+        let _ = merged;
+        self
+    }
 }
 
 impl Portable for Long {
@@ -39,9 +51,14 @@ impl<V: Portable> Portable for PerPartition<V> {
     fn type_name() -> String {
         format!("per-partition<{}>", V::type_name())
     }
+
+    fn not_yet_in(self, merged: &Self) -> Self {
+        self.without(|partition| merged.get(partition).is_some())
+    }
 }
 
-/// The name holds the item type without its module path, as in `collection<Vec<String>>`.
+/// The name holds the item type without its module path, as in `collection<Vec<String>>`. Rust
+/// does not promise that name: see [`NamedCollection`] for one that stays.
 impl<T> Portable for Collection<T>
 where
     T: Clone + Debug + Send + Sync + Serialize + DeserializeOwned + 'static,
@@ -52,6 +69,15 @@ where
             .filter_map(|path| path.rsplit("::").next())
             .collect();
         format!("collection<{item}>")
+    }
+}
+
+impl<T> Portable for NamedCollection<T>
+where
+    T: NamedItem + Clone + Debug + Send + Sync + Serialize + DeserializeOwned + 'static,
+{
+    fn type_name() -> String {
+        format!("collection<{}>", T::NAME)
     }
 }
 
@@ -67,9 +93,7 @@ pub trait Tally: sealed::Sealed + Clone + Debug + Default + Send + Sync + 'stati
 
     /// The part of an in-flight `update` that would change this tally.
     #[doc(hidden)]
-    fn news(&self, update: Self::Update) -> Self::Update {
-        update
-    }
+    fn news(&self, update: Self::Update) -> Self::Update;
 }
 
 mod sealed {
@@ -84,6 +108,10 @@ impl<V: Portable> Tally for V {
     fn absorb(&mut self, update: &V) -> Result<(), MergeError> {
         self.try_merge(update)
     }
+
+    fn news(&self, update: V) -> V {
+        update.not_yet_in(self)
+    }
 }
 
 impl<V: Portable> sealed::Sealed for Ledger<V> {}
@@ -96,10 +124,6 @@ impl<V: Portable> Tally for Ledger<V> {
     }
 
     fn news(&self, update: PerPartition<V>) -> PerPartition<V> {
-        let mut news = PerPartition::default();
-        for (partition, value) in update.iter().filter(|(id, _)| !self.contains(*id)) {
-            news.add((partition, value.clone()));
-        }
-        news
+        update.without(|partition| self.contains(partition))
     }
 }

@@ -1,5 +1,9 @@
+use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::copy::{BufferReader, CopyReader};
+use super::heartbeat::Cumulative;
 use super::message::Update;
 use super::{
     AccumulatorId, Buffered, EndReason, Error, Heartbeat, Portable, TaskId, TaskResult, WireError,
@@ -20,7 +24,10 @@ pub struct TaskContext<B: Backend = DefaultBackend> {
 
 #[derive(Default)]
 pub struct State {
+    /// In the order of registration, which is the order of merges.
     copies: Vec<Registered>,
+    /// Where each accumulator is in `copies`.
+    places: BTreeMap<AccumulatorId, usize>,
     heartbeats: u64,
     ended: bool,
 }
@@ -28,16 +35,51 @@ pub struct State {
 struct Registered {
     id: AccumulatorId,
     count_failed_values: bool,
-    /// The copy's cumulative value, unless that is zero.
-    update: Box<dyn FnMut() -> Result<Option<Update>, WireError> + Send>,
+    reader: Box<dyn CopyReader>,
 }
 
 impl State {
+    fn insert<V>(
+        &mut self,
+        task: TaskId,
+        zero: &ZeroCopy<V>,
+        reader: Box<dyn CopyReader>,
+    ) -> Result<(), Error> {
+        if self.ended {
+            return Err(Error::TaskEnded(task));
+        }
+        if self.places.contains_key(&zero.id) {
+            return Err(Error::AlreadyRegistered(zero.id));
+        }
+        self.places.insert(zero.id, self.copies.len());
+        self.copies.push(Registered {
+            id: zero.id,
+            count_failed_values: zero.count_failed_values,
+            reader,
+        });
+        Ok(())
+    }
+
+    /// The buffered copy of `id`, if the task has one and still runs.
+    fn find_buffered<V: Portable, B: Backend>(&self, id: AccumulatorId) -> Option<Buffered<V, B>> {
+        let place = *self.places.get(&id).filter(|_| !self.ended)?;
+        let reader: &BufferReader<V, B> =
+            (&*self.copies[place].reader as &dyn Any).downcast_ref()?;
+        Some(reader.writer.clone())
+    }
+
+    fn progress(&mut self, sequence: u64) -> Result<Vec<Cumulative>, WireError> {
+        self.copies
+            .iter_mut()
+            .filter_map(|copy| copy.reader.for_heartbeat(copy.id, sequence).transpose())
+            .collect()
+    }
+
     fn updates(&mut self, reason: EndReason) -> Result<Vec<Update>, WireError> {
         self.copies
             .iter_mut()
             .filter(|copy| reason.counts(copy.count_failed_values))
-            .filter_map(|copy| (copy.update)().transpose())
+            .filter_map(|copy| copy.reader.for_result(copy.id).transpose())
             .collect()
     }
 }
@@ -74,9 +116,10 @@ impl<B: Backend> TaskContext<B> {
         &self,
         zero: &ZeroCopy<V>,
     ) -> Result<SingleWriter<V, B>, Error> {
-        let (writer, id) = (SingleWriter::default(), zero.id);
-        let reader = writer.reader();
-        self.insert(zero, move || non_zero(id, &reader.snapshot()))?;
+        let writer = SingleWriter::default();
+        let reader = Box::new(writer.reader());
+        self.state
+            .with(|state| state.insert(self.id, zero, reader))?;
         Ok(writer)
     }
 
@@ -89,16 +132,18 @@ impl<B: Backend> TaskContext<B> {
         &self,
         zero: &ZeroCopy<V>,
     ) -> Result<Buffered<V, B>, Error> {
-        let (writer, id) = (Buffered::<V, B>::new(), zero.id);
-        let (buffer, mut drained) = (writer.clone(), Some(V::default()));
-        self.insert(zero, move || {
-            // Taken out meanwhile: after a merge that panics, a short value must not be sent.
-            let lost = || WireError::Malformed(format!("a merge panicked and lost adds to {id}"));
-            let mut value = drained.take().ok_or_else(lost)?;
-            value.merge(&buffer.drain());
-            non_zero(id, drained.insert(value))
-        })?;
-        Ok(writer)
+        self.state.with(|state| self.insert_buffered(state, zero))
+    }
+
+    /// The same, but if the task already has a buffered copy, it gives that one.
+    pub(super) fn buffered<V: Portable>(
+        &self,
+        zero: &ZeroCopy<V>,
+    ) -> Result<Buffered<V, B>, Error> {
+        self.state.with(|state| match state.find_buffered(zero.id) {
+            Some(copy) => Ok(copy),
+            None => self.insert_buffered(state, zero),
+        })
     }
 
     /// The current value of every copy. It is harmless to send after the task has ended.
@@ -113,7 +158,7 @@ impl<B: Backend> TaskContext<B> {
             Ok(Heartbeat {
                 task: self.id,
                 sequence: state.heartbeats,
-                updates: state.updates(EndReason::Success)?,
+                updates: state.progress(state.heartbeats)?,
             })
         })
     }
@@ -138,32 +183,21 @@ impl<B: Backend> TaskContext<B> {
         })
     }
 
-    fn insert<V>(
+    fn insert_buffered<V: Portable>(
         &self,
+        state: &mut State,
         zero: &ZeroCopy<V>,
-        update: impl FnMut() -> Result<Option<Update>, WireError> + Send + 'static,
-    ) -> Result<(), Error> {
-        self.state.with(|state| {
-            if state.ended {
-                return Err(Error::TaskEnded(self.id));
-            }
-            if state.copies.iter().any(|copy| copy.id == zero.id) {
-                return Err(Error::AlreadyRegistered(zero.id));
-            }
-            state.copies.push(Registered {
-                id: zero.id,
-                count_failed_values: zero.count_failed_values,
-                update: Box::new(update),
-            });
-            Ok(())
-        })
+    ) -> Result<Buffered<V, B>, Error> {
+        let writer = Buffered::new();
+        state.insert(self.id, zero, Box::new(BufferReader::new(writer.clone())))?;
+        Ok(writer)
     }
 }
 
-fn non_zero<V: Portable>(id: AccumulatorId, value: &V) -> Result<Option<Update>, WireError> {
-    (!value.is_zero())
-        .then(|| Update::new(id, value))
-        .transpose()
+impl<B: Backend> AsRef<Self> for TaskContext<B> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }
 
 impl<B: Backend> Clone for TaskContext<B> {

@@ -4,7 +4,8 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Heartbeat, Portable, TaskResult};
+use super::limits::Usage;
+use super::{Heartbeat, HeartbeatDelta, Portable, TaskResult};
 
 const MAGIC: &[u8] = b"ACCU";
 const VERSION: u8 = 1;
@@ -34,13 +35,14 @@ pub enum WireError {
     /// The message has this many bytes, more than [`MAX_MESSAGE_BYTES`].
     #[error("the message has {0} bytes, and the limit is {MAX_MESSAGE_BYTES}")]
     TooLarge(usize),
-    /// The bytes are no message, or serde refused the value.
+    /// The bytes are no message, they claim far more than their size warrants, or serde refused
+    /// the value.
     #[error("the message is malformed: {0}")]
     Malformed(String),
 }
 
-/// Something with a versioned encoding: a [`TaskResult`], a [`Heartbeat`], or a bare
-/// [`Portable`] value for a host that has its own transport. This trait is sealed.
+/// Something with a versioned encoding: a [`TaskResult`], a [`Heartbeat`], a [`HeartbeatDelta`],
+/// or a bare [`Portable`] value for a host that has its own transport. This trait is sealed.
 ///
 /// ```
 /// use accumulus::protocol::{Message, WireError};
@@ -105,6 +107,12 @@ impl sealed::Named for Heartbeat {
     }
 }
 
+impl sealed::Named for HeartbeatDelta {
+    fn name() -> String {
+        "heartbeat-delta".into()
+    }
+}
+
 impl<V: Portable> sealed::Named for V {
     fn name() -> String {
         V::type_name()
@@ -116,12 +124,26 @@ pub(super) fn serialize(value: &impl Serialize, onto: Vec<u8>) -> Result<Vec<u8>
 }
 
 pub(super) fn deserialize<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, WireError> {
-    match postcard::take_from_bytes(bytes).map_err(from_postcard)? {
-        (value, []) => Ok(value),
-        (_, rest) => Err(WireError::Malformed(format!(
-            "{} bytes follow its end",
-            rest.len()
-        ))),
+    deserialize_within(&Usage::default(), bytes)
+}
+
+/// The pieces of one value, which share one allowance.
+pub(super) fn deserialize_each<'a, T: DeserializeOwned>(
+    pieces: impl Iterator<Item = &'a [u8]>,
+) -> Result<Vec<T>, WireError> {
+    let usage = Usage::default();
+    pieces
+        .map(|bytes| deserialize_within(&usage, bytes))
+        .collect()
+}
+
+fn deserialize_within<T: DeserializeOwned>(usage: &Usage, bytes: &[u8]) -> Result<T, WireError> {
+    let mut postcard = postcard::Deserializer::from_bytes(bytes);
+    let value = T::deserialize(usage.limit(&mut postcard))
+        .map_err(|error| (usage.excess()).map_or(from_postcard(error), WireError::Malformed))?;
+    match postcard.finalize().map_err(from_postcard)?.len() {
+        0 => Ok(value),
+        rest => Err(WireError::Malformed(format!("{rest} bytes follow its end"))),
     }
 }
 

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | [`Long`], [`Double`] | A sum and a count |
 //! | [`Histogram`] | A count per bucket, and a sum |
-//! | [`Collection`] | Every item, in merge order |
+//! | [`Collection`], [`NamedCollection`] | Every item, in merge order |
 //! | [`PerPartition`] | The first complete value of each partition |
 //! | [`Ledger`] | A total that takes each partition once, and a bitmap of those taken |
 //!
@@ -16,6 +16,7 @@ mod collection;
 pub(crate) mod fixed;
 mod histogram;
 mod ledger;
+mod named_collection;
 mod numeric;
 mod per_partition;
 mod tracked;
@@ -25,6 +26,7 @@ pub use collection::Collection;
 pub use fixed::{Fixed, Words};
 pub use histogram::Histogram;
 pub use ledger::Ledger;
+pub use named_collection::{NamedCollection, NamedItem};
 pub use numeric::{Double, Long, Numeric};
 pub use per_partition::{PartitionId, PerPartition};
 pub use tracked::Tracked;

@@ -78,6 +78,11 @@ impl<V: Value> PerPartition<V> {
             .filter(|&index| self.get(PartitionId::new(dataset, index)).is_none())
             .collect()
     }
+
+    pub(crate) fn without(mut self, is_left_out: impl Fn(PartitionId) -> bool) -> Self {
+        self.0.retain(|&partition, _| !is_left_out(partition));
+        self
+    }
 }
 
 impl<V: Value> Value for PerPartition<V> {

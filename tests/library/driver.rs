@@ -1,9 +1,7 @@
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
 
 use accumulus::protocol::EndReason::{self, *};
-use accumulus::protocol::{Driver, Error, Options, StageKind, TaskResult};
+use accumulus::protocol::{Driver, Error, Options, StageKind};
 use accumulus::value::Long;
 use proptest::prelude::*;
 
@@ -183,67 +181,6 @@ fn a_failed_merge_spares_the_others_and_reaches_the_caller() {
 }
 
 #[test]
-fn a_listener_hears_each_named_update_with_its_running_value() {
-    let job = Job::new(StageKind::ShuffleMap, 2);
-    let unnamed = job.driver.register::<Long>(Options::default());
-    assert_eq!((job.sum.name(), unnamed.name()), (Some("sum"), None));
-    let (bus, events) = mpsc::channel();
-    job.driver
-        .on_task_end(move |event| bus.send(event.clone()).unwrap());
-
-    job.sum.add(100).unwrap();
-    let task = job.adding(1, 5);
-    let id = task.id();
-    task.register(&unnamed.zero_copy()).unwrap().add(1);
-    job.driver.end_task(&task.finish(Success).unwrap()).unwrap();
-    job.driver
-        .end_task(&TaskResult::without_updates(id, Resubmitted))
-        .unwrap();
-
-    let merged = events.try_recv().unwrap();
-    assert_eq!((merged.task(), merged.reason()), (id, Success));
-    assert_eq!(merged.update(&job.sum), Some(&Long::new(5, 1)));
-    assert_eq!(merged.value(&job.sum), Some(&Long::new(105, 2)));
-    assert_eq!(merged.value(&unnamed), None);
-    assert_eq!(
-        format!("{:?}", Vec::from_iter(merged.changes())),
-        r#"[("sum", Long { sum: 5, count: 1 }, Long { sum: 105, count: 2 })]"#
-    );
-    let resubmitted = events.try_recv().unwrap();
-    assert_eq!(
-        (resubmitted.reason(), resubmitted.changes().count()),
-        (Resubmitted, 0)
-    );
-}
-
-#[test]
-fn a_finished_job_takes_no_task_even_while_its_listeners_run() {
-    let job = Job::new(StageKind::Result, 1);
-    let (driver, stage, (bus, attempts)) = (job.driver.clone(), job.stage.clone(), mpsc::channel());
-    job.driver.on_task_end(move |_| {
-        // Were this to end the stage now, the caller would wake before the listener was done.
-        driver.end_stage(&stage);
-        bus.send(driver.start_task(&stage, 0)).unwrap();
-    });
-    job.driver.end_task(&job.success(0, 1)).unwrap();
-    assert_eq!(attempts.try_recv(), Ok(Err(Error::StageGone)));
-    assert_eq!(job.stage.wait(), Ok(()));
-}
-
-#[test]
-fn a_listener_that_panics_does_not_strand_the_caller() {
-    let job = Job::new(StageKind::Result, 1);
-    let (bus, events) = mpsc::channel();
-    job.driver.on_task_end(|_| panic!("deaf"));
-    job.driver
-        .on_task_end(move |event| bus.send(event.reason()).unwrap());
-    let panic =
-        catch_unwind(AssertUnwindSafe(|| job.driver.end_task(&job.success(0, 1)))).unwrap_err();
-    assert_eq!(panic.downcast_ref(), Some(&"deaf"));
-    assert_eq!((events.try_recv(), job.stage.wait()), (Ok(Success), Ok(())));
-}
-
-#[test]
 fn nothing_is_kept_for_ended_tasks_ended_jobs_or_dropped_accumulators() {
     let driver = Driver::new();
     let kept = driver.register::<Long>(Options::default());
@@ -284,4 +221,78 @@ fn the_drivers_own_flag_decides_whether_failed_values_count() {
         .end_task(&task.finish(Exception).unwrap())
         .unwrap();
     assert_eq!(job.live(), (0, 0));
+}
+
+#[test]
+fn dropping_the_last_driver_ends_every_stage() {
+    let Job { driver, stage, sum } = {
+        let job = Job::new(StageKind::Result, 3);
+        job.driver.end_task(&job.success(0, 1)).unwrap();
+        let heartbeat = job.adding(1, 2).heartbeat().unwrap();
+        job.driver.heartbeat(&heartbeat).unwrap();
+        job
+    };
+    let done = driver.start_stage(StageKind::ShuffleMap, 0);
+    drop(driver.clone());
+    assert_eq!(sum.live().in_flight.sum(), 2, "one clone is left");
+
+    let caller = std::thread::spawn(move || stage.wait());
+    drop(driver);
+    assert_eq!(caller.join().unwrap(), Err(Error::DriverDropped(2)));
+    assert_eq!(done.wait(), Ok(()));
+    sum.add(4).unwrap();
+    assert_eq!((sum.snapshot().sum(), sum.live().in_flight.sum()), (5, 0));
+}
+
+#[test]
+fn a_result_with_an_update_for_another_drivers_accumulator_is_refused() {
+    for (reason, counts_failed, is_refused) in [
+        (Success, false, true),
+        (Exception, true, true),
+        (Exception, false, false),
+        (FetchFailed, true, false),
+    ] {
+        let (job, other) = (Job::new(StageKind::Result, 1), Driver::new());
+        let foreign = other.register::<Long>(Options::default().count_failed_values(counts_failed));
+        let task = job.adding(0, 5);
+        task.register(&foreign.zero_copy()).unwrap().add(1);
+        let outcome = job.driver.end_task(&task.finish(reason).unwrap());
+        assert_eq!(
+            outcome.err(),
+            is_refused.then_some(Error::OtherDriver(foreign.id()))
+        );
+        assert_eq!(job.live(), (0, 0));
+        job.driver.end_stage(&job.stage);
+        assert_eq!(job.stage.wait(), Err(Error::Unfinished(1)));
+    }
+}
+
+#[test]
+fn a_task_with_thousands_of_accumulators_merges_each_in_its_own_order() {
+    let job = Job::new(StageKind::Result, 1);
+    let names = Vec::from_iter((0..2000).map(|n| n.to_string()));
+    let register = |name| job.driver.register::<Long>(Options::named(name));
+    let all = Vec::from_iter(names.iter().map(register));
+    let task = job.start(0);
+    for (n, one) in all.iter().enumerate().rev() {
+        task.register(&one.zero_copy()).unwrap().add(n as i64);
+    }
+    let heard = all.clone();
+    job.driver.on_task_end(move |event| {
+        assert!(
+            event
+                .changes()
+                .map(|(name, ..)| name)
+                .eq(names.iter().rev())
+        );
+        let sums = heard.iter().map(|one| event.update(one).unwrap().sum());
+        assert!(sums.eq(0..2000));
+    });
+    job.driver.heartbeat(&task.heartbeat().unwrap()).unwrap();
+    job.driver.end_task(&task.finish(Success).unwrap()).unwrap();
+    let live = all.iter().map(|one| one.live());
+    assert!(
+        live.map(|one| one.committed.sum() + one.in_flight.sum())
+            .eq(0..2000)
+    );
 }

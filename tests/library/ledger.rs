@@ -172,6 +172,23 @@ fn a_counted_partition_is_not_also_in_flight() {
 }
 
 #[test]
+fn a_kept_partition_is_not_also_in_flight() {
+    let job = Job::new(StageKind::Result, 1);
+    let each = (job.driver).register::<PerPartition<Long>>(Options::default());
+    each.merge(&commits(&[(0, 0, 1)])).unwrap();
+    let task = job.start(0);
+    task.register_buffered(&each.zero_copy())
+        .unwrap()
+        .merge(&commits(&[(0, 0, 1), (0, 1, 2)]));
+    job.driver.heartbeat(&task.heartbeat().unwrap()).unwrap();
+    let live = each.live();
+    assert_eq!(
+        (live.committed, live.in_flight),
+        (commits(&[(0, 0, 1)]), commits(&[(0, 1, 2)]))
+    );
+}
+
+#[test]
 fn a_million_partitions_take_under_256_kib() {
     let mut ledger = Ledger::<Long>::default();
     // A stride that is prime to a million, so that they arrive out of order.

@@ -5,13 +5,18 @@
 mod driver;
 mod heartbeat;
 mod histogram;
+mod large_value;
 mod ledger;
+mod listener;
 mod local;
+mod message_limits;
 #[cfg(feature = "metrics")]
 mod recorder;
+mod row_count;
 mod sharded;
 mod shared_histogram;
 mod single_writer;
+mod snapshot;
 mod spark_observed;
 mod support;
 mod task;

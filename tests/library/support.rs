@@ -88,3 +88,12 @@ impl<const REFUSED: i64, const FATAL: i64> Portable for Picky<REFUSED, FATAL> {
         "picky".into()
     }
 }
+
+/// Asserts that ten times the `work` allocates at most 15 times the bytes. Unlike time, that is the
+/// same on every run.
+#[track_caller]
+pub fn assert_scales(size: u32, work: impl Fn(u32)) {
+    let [small, large] =
+        [size, 10 * size].map(|size| allocation_counter::measure(|| work(size)).bytes_total);
+    assert!(large <= 15 * small, "from {small} to {large} bytes");
+}

@@ -1,18 +1,21 @@
 use std::collections::BTreeMap;
 
 use accumulus::protocol::{
-    EndReason, Error, Heartbeat, MAX_MESSAGE_BYTES, Message, Options, Portable, StageKind,
-    TaskResult, WireError, ZeroCopy,
+    EndReason, Error, Heartbeat, HeartbeatDelta, MAX_MESSAGE_BYTES, Message, Options, Portable,
+    StageKind, TaskResult, WireError, ZeroCopy,
 };
-use accumulus::value::{Collection, Double, Long, PartitionId, PerPartition, Value};
+use accumulus::value::{
+    Collection, Double, Long, NamedCollection, NamedItem, PartitionId, PerPartition, Value,
+};
 use proptest::prelude::*;
 
 use crate::support::{Job, seeded};
 
-// Version 1, as the first release wrote it. These files never change.
+// Version 1, as it was first written. These files never change.
 const RESULT: &[u8] = include_bytes!("../data/v1/task-result.bin");
 const HEARTBEAT: &[u8] = include_bytes!("../data/v1/heartbeat.bin");
 const PARTITIONS: &[u8] = include_bytes!("../data/v1/per-partition.bin");
+const DELTA: &[u8] = include_bytes!("../data/v1/heartbeat-delta.bin");
 
 #[test]
 fn version_1_opens_whole() {
@@ -39,6 +42,48 @@ fn version_1_opens_whole() {
         Long::decode(b"ACCU\x01\x04long\xf4\x4e\x64"),
         Ok(Long::new(5050, 100))
     );
+}
+
+#[test]
+fn a_heartbeat_delta_of_version_1_opens_whole() {
+    let delta = HeartbeatDelta::decode(DELTA).unwrap();
+    let expected = serde_json::json!({
+        "task": {"stage": 3, "partition": 2, "serial": 300}, "since": 7, "sequence": 9,
+        "updates": [
+            {"id": 4, "type_name": "long", "start_from_zero": true, "pieces": [[9, [244, 78, 100]]]},
+            {"id": 5, "type_name": "collection<u8>", "start_from_zero": false,
+             "pieces": [[8, [1, 6]], [9, [2, 7, 8]]]},
+        ],
+    });
+    assert_eq!(serde_json::to_value(&delta).unwrap(), expected);
+    assert_eq!(delta.encode().unwrap(), DELTA);
+}
+
+#[test]
+fn a_named_item_opens_what_was_sent_under_that_name() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    struct Renamed(String);
+    impl NamedItem for Renamed {
+        const NAME: &'static str = "String";
+    }
+
+    let old = b"ACCU\x01\x12collection<String>\x01\x02hi";
+    let named = NamedCollection::from(vec![Renamed("hi".into())]);
+    assert_eq!(NamedCollection::decode(old), Ok(named.clone()));
+    assert_eq!(named.encode().unwrap(), old);
+    assert_eq!(
+        Collection::<Renamed>::decode(old).unwrap_err().to_string(),
+        "expected a collection<Renamed>, found a collection<String>"
+    );
+
+    let job = Job::new(StageKind::Result, 1);
+    let list = (job.driver).register::<NamedCollection<Renamed>>(Options::default());
+    let task = job.start(0);
+    let copy = task.register_buffered(&list.zero_copy()).unwrap();
+    copy.add(Renamed("hi".into()));
+    let result = task.finish(EndReason::Success).unwrap();
+    job.driver.end_task(&result).unwrap();
+    assert_eq!(list.snapshot(), named);
 }
 
 #[test]
