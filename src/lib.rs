@@ -65,3 +65,7 @@ pub use cli::run_command_line;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "check"))]
+#[doc = include_str!("../docs/own-type.md")]
+struct OwnType;

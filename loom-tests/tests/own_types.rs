@@ -1,5 +1,10 @@
 //! Accumulators that are not sums, each beside its broken twin.
 
+#[path = "own_types/properties.rs"]
+mod properties;
+#[path = "own_types/scenarios.rs"]
+mod scenarios;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -59,7 +64,7 @@ fn a_maximum_needs_a_read_modify_write() {
     };
     check(|max, n| _ = max.fetch_max(n, AcqRel)).assert();
     let racy = check(|max, n| max.store(max.load(Acquire).max(n), Release));
-    assert_eq!(racy.run().violated(), [Exact].into());
+    assert_eq!(racy.run().violated(), [Exact, Monotonic].into());
 }
 
 #[test]
@@ -125,7 +130,7 @@ fn only_the_drivers_scenarios_go_through_merge() {
                 std::mem::take(&mut *into.lock().unwrap()),
                 *from.lock().unwrap(),
             );
-            *into.lock().unwrap() = old + more + 100;
+            *into.lock().unwrap() = old + more;
         })
     };
     check()

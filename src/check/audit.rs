@@ -103,7 +103,7 @@ impl Audit {
         settings: &Settings,
         accepts: impl Fn(&Report) -> bool,
     ) -> Result<Self, Report> {
-        let (mut baseline, mut surveyed) = (Report(Vec::new()), Vec::new());
+        let (mut baseline, mut surveyed) = (Report::new(Vec::new()), Vec::new());
         for trial in trials {
             let (findings, sites) = trial.survey(settings);
             let holding = findings

@@ -106,9 +106,17 @@ impl Finding {
 /// All the findings of a [`Check`](super::Check) or a [`Program`](super::Program).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a report fails no test until it is asserted"]
-pub struct Report(pub(crate) Vec<Finding>);
+pub struct Report(
+    pub(crate) Vec<Finding>,
+    /// Paragraphs of advice, printed last.
+    pub(crate) Vec<String>,
+);
 
 impl Report {
+    pub(crate) fn new(findings: Vec<Finding>) -> Self {
+        Self(findings, Vec::new())
+    }
+
     /// Every finding.
     #[must_use]
     pub fn findings(&self) -> &[Finding] {
@@ -240,7 +248,10 @@ impl fmt::Display for Report {
             write!(f, "\n{coverage}: {note}")?;
         }
         self.counterexample()
-            .map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))
+            .map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))?;
+        self.1
+            .iter()
+            .try_for_each(|advice| write!(f, "\n\n{advice}"))
     }
 }
 

@@ -127,7 +127,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         let (coverage, executions) = (evidence.coverage(), evidence.executions());
         let is_faulty = evidence.any(|search| search.race.is_some() || search.crash.is_some());
         let cause = if is_faulty {
-            Some(Report(trial.findings(evidence)).to_string())
+            Some(Report::new(trial.findings(evidence)).to_string())
         } else if evidence.any(|search| search.saw_access) {
             evidence.cause()
         } else {
@@ -145,7 +145,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
 
     /// Explores the program, and judges its invariants.
     pub fn run(&self) -> Report {
-        Report(self.trial().run(&self.settings, self.settings.deadline()))
+        Report::new(self.trial().run(&self.settings, self.settings.deadline()))
     }
 
     /// Runs the program, and passes only if everything holds.

@@ -20,6 +20,10 @@ pub(crate) trait Judge<T>: Send + Sync {
     fn show(&self, outcome: &T, property: Property) -> Vec<String>;
     /// Why a search that saw only these outcomes is no evidence.
     fn doubt(&self, outcomes: &BTreeSet<&T>) -> Option<String>;
+    /// Why these outcomes, none of which violates `property`, do not show that it holds.
+    fn doubt_about(&self, _property: Property, _outcomes: &BTreeSet<&T>) -> Option<String> {
+        None
+    }
 }
 
 pub(crate) struct Trial<T> {
@@ -173,6 +177,9 @@ impl<T: Ord + Send + 'static> Trial<T> {
         let Some((spawn_order, witness)) = witness else {
             if finding.coverage == Coverage::Partial {
                 finding.verdict = Verdict::Inconclusive;
+            } else if let Some(doubt) = self.judge.doubt_about(property, &evidence.outcomes()) {
+                (finding.verdict, finding.coverage) = (Verdict::Inconclusive, Coverage::Partial);
+                finding.note = Some(doubt);
             }
             return finding;
         };
@@ -254,7 +261,14 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
         let mut candidates = always.into_iter().chain(properties.iter().copied());
         match candidates.find(|&property| self.witness(&evidence, property).is_some()) {
             Some(broken) => Ok(Some(broken)),
-            None => evidence.cause().map_or(Ok(None), Err),
+            None => {
+                let outcomes = evidence.outcomes();
+                let doubt = |&property| self.judge.doubt_about(property, &outcomes);
+                let cause = evidence
+                    .cause()
+                    .or_else(|| properties.iter().find_map(doubt));
+                cause.map_or(Ok(None), Err)
+            }
         }
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
         let subject = (variant.modelled)();
         let scenarios = Scenario::ALL
             .iter()
-            .filter(|one| one.obstacle(&subject).is_none());
+            .filter(|one| !one.has_three_threads() && one.obstacle(&subject).is_none());
         Job::Audit(
             scenarios
                 .map(|one| one.label(variant.name, one.share_of(ADDS), READS, false))
@@ -50,7 +50,7 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
         inconclusive: Vec::new(),
     };
     let mut parts = vec![format!(
-        "Each ordering is weakened alone, and every scenario is explored again at {ADDS} adds x {READS} reads."
+        "Each ordering is weakened alone, and every two-thread scenario is explored again at {ADDS} adds x {READS} reads."
     )];
     for (variant, answer) in variants.iter().map(|variant| variant.name).zip(answers) {
         match answer

@@ -20,7 +20,7 @@ pub(super) fn explain(args: &ExplainArgs) -> Outcome {
     let has_race = violations.any(|one| one.property() == Property::RaceFree);
     results.results.retain(|one| is_asked(one.finding.property));
     let standing = Standing::worst(results.standings());
-    let found = Report(
+    let found = Report::new(
         results
             .results
             .iter()

@@ -38,7 +38,7 @@ struct Reproduced {
 impl Reproduced {
     fn new(incident: &Incident, answer: Result<[Vec<Finding>; 2], String>) -> Self {
         let note = answer.as_ref().err().cloned();
-        let [broken, fixed] = answer.unwrap_or_default().map(Report);
+        let [broken, fixed] = answer.unwrap_or_default().map(Report::new);
         let for_the_reason = broken
             .0
             .iter()
@@ -55,7 +55,7 @@ impl Reproduced {
             broken: broken.verdict(),
             fixed: fixed.verdict(),
             property: incident.violates,
-            counterexample: Report(for_the_reason.cloned().collect())
+            counterexample: Report::new(for_the_reason.cloned().collect())
                 .counterexample()
                 .cloned(),
             note: note.or(odd.map(|(report, _)| report.to_string())),

@@ -60,14 +60,22 @@ pub(crate) fn audit(labels: &[Label], settings: &Settings) -> Result<Audit, Repo
 
 /// What a verdict is compared with. `None` where a racy variant promises nothing.
 pub(crate) fn expected(label: &Label, property: Property) -> Option<Verdict> {
-    let violated = match (
+    let mut violated = Vec::new();
+    if let (Some(variant), Some(scenario)) = (
         Variant::named(&label.variant),
         Scenario::named(&label.scenario),
     ) {
-        (Some(variant), Some(Scenario::TwoWriters)) => variant.two_writers_violate,
-        (Some(variant), Some(scenario)) if scenario.is_polled() => variant.a_reader_violates,
-        _ => &[],
-    };
+        if scenario.is_polled() {
+            violated.extend(variant.a_reader_violates);
+        }
+        if scenario.has_two_writers() {
+            violated.extend(variant.two_writers_violate);
+            // A writer that overwrites another's add can lower the sum under a reader's eyes.
+            if violated.contains(&Property::Exact) {
+                violated.push(Property::Monotonic);
+            }
+        }
+    }
     if violated.contains(&property) {
         return Some(Verdict::Violated);
     }

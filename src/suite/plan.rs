@@ -10,6 +10,8 @@ use crate::check::{Engine, Finding, Property, Scenario};
 /// Beyond this many adds and reads together, shuttle samples.
 const MOST_FOR_DEPTH_FIRST: usize = 6;
 const SAMPLED_SIZE: (usize, usize) = (4, 2);
+/// The adds per writer and the reads of a scenario with three threads.
+const THREE_THREAD_SIZE: (usize, usize) = (1, 1);
 const DEFAULT_PREEMPTIONS: u8 = 1;
 
 /// What the user asked for. An empty list means all, and `None` the default.
@@ -127,18 +129,23 @@ impl Selection {
 
     /// Both engines at `label`'s size, unless that is too large for shuttle to try it all.
     fn plan_size(&self, label: Label, checks: &mut Vec<(Label, Settings)>) {
-        let has_two_writers = label.scenario == Scenario::TwoWriters.name();
-        let operations = label.adds
-            + if has_two_writers {
-                label.adds
-            } else {
-                label.reads
-            };
+        let scenario = Scenario::named(&label.scenario);
+        let has_two_writers = scenario.is_some_and(Scenario::has_two_writers);
+        let has_three_threads = scenario.is_some_and(Scenario::has_three_threads);
+        let operations = if has_three_threads {
+            2 * (label.adds + label.reads)
+        } else if has_two_writers {
+            2 * label.adds
+        } else {
+            label.adds + label.reads
+        };
         if operations <= MOST_FOR_DEPTH_FIRST || self.preemptions.is_some() {
             checks.push((label, self.exploring(self.engine, None)));
             return;
         }
-        let crowded = label.variant != protocol::VARIANT && (has_two_writers || label.reads > 0);
+        let crowded = label.variant != protocol::VARIANT
+            && !has_three_threads
+            && (has_two_writers || label.reads > 0);
         checks.push((label.clone(), self.exploring(Some(Engine::Loom), None)));
         checks.push((Label { crowded, ..label }, self.sampling()));
     }
@@ -150,6 +157,9 @@ impl Selection {
         checks: &mut Vec<(Label, Settings)>,
     ) {
         let label = |(adds, reads), crowded| scenario.label(variant.name, adds, reads, crowded);
+        if scenario.has_three_threads() {
+            return self.plan_size(label(self.size_or(THREE_THREAD_SIZE), false), checks);
+        }
         let sizes = if scenario.is_polled() && !self.is_sized() {
             variant.sizes
         } else {
@@ -202,7 +212,7 @@ fn obstacle((scenario, variant): (Scenario, &Variant)) -> Option<&'static str> {
 pub(crate) fn unexplored(label: &Label, settings: &Settings, cause: &str) -> Vec<Finding> {
     let own = protocol::property(&label.scenario).filter(|_| label.variant == protocol::VARIANT);
     let properties = match (own, Scenario::named(&label.scenario)) {
-        (None, Some(scenario)) => scenario.properties().to_vec(),
+        (None, Some(scenario)) => scenario.properties(label.reads),
         _ => [Property::RaceFree].into_iter().chain(own).collect(),
     };
     let of_engine = |engine: Engine| {

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::check::counterexample::Label;
-use crate::check::subject::{Handle, Seen, Subject};
+use crate::check::subject::{Handle, Seen, Snapshots, Subject};
 
 const BATCH: usize = 2000;
 
@@ -18,6 +18,9 @@ pub(crate) fn frequencies(
     duration: Duration,
 ) -> BTreeMap<String, u64> {
     let (start, mut counts) = (Instant::now(), BTreeMap::new());
+    // These are real threads, which take no steps of the model.
+    let snapshots = Snapshots::new(|| 0);
+    let read = |reader: &mut Handle| (subject.read)(reader, &snapshots, &mut |_| true);
     let add_all = |writer: &mut Handle, first: usize| {
         (first..first + label.adds).for_each(|update| (subject.add)(writer, update));
     };
@@ -26,9 +29,8 @@ pub(crate) fn frequencies(
             (0..BATCH).map(|_| (subject.create)()).unzip();
         let outcomes: Vec<Vec<Seen>> = match subject.clone_writer.filter(|_| label.reads == 0) {
             None => {
-                let read_all = |reader: &mut Handle| {
-                    (0..label.reads).map(|_| (subject.read)(reader)).collect()
-                };
+                let read_all =
+                    |reader: &mut Handle| (0..label.reads).map(|_| read(reader)).collect();
                 race(
                     (&mut writers, |writer| add_all(writer, 0)),
                     (&mut readers, read_all),
@@ -42,7 +44,7 @@ pub(crate) fn frequencies(
                 );
                 readers
                     .iter_mut()
-                    .map(|reader| vec![(subject.read)(reader)])
+                    .map(|reader| vec![read(reader)])
                     .collect()
             }
         };
@@ -52,7 +54,7 @@ pub(crate) fn frequencies(
     }
     let named = counts
         .into_iter()
-        .map(|(seen, count)| (subject.snapshots.sequence(seen), count));
+        .map(|(seen, count)| (snapshots.sequence(seen), count));
     named.collect()
 }
 

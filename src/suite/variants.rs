@@ -136,21 +136,19 @@ pub(super) fn summing<W: Send + 'static, R: Clone + Send + 'static>(
     let read = move |reader: &mut R| SumAndCount(snapshot(reader));
     let mut subject = Subject::new(String::new(), create, inputs, add, read);
     subject.clone_reader = Some(clone_as::<R>);
-    subject.task_result = Some(Arc::new(move |update| {
-        Box::new(move |writer: &mut Handle| merge(downcast(writer), &Long::new(1 << update, 1)))
+    subject.task_result = Some(Arc::new(move |inputs| {
+        let result = Long::new(inputs.clone().map(|bit| 1 << bit).sum(), inputs.len() as _);
+        Box::new(move |writer: &mut Handle| merge(downcast(writer), &result))
     }));
     subject
 }
 
-/// A snapshot that prints as `(sum 3, count 2)`, and as a field a line for `monotonic`.
+/// A snapshot that prints as `(sum 3, count 2)`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct SumAndCount(pub(super) Long);
 
 impl fmt::Debug for SumAndCount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if f.alternate() {
-            return self.0.fmt(f);
-        }
         write!(f, "(sum {}, count {})", self.0.sum(), self.0.count())
     }
 }

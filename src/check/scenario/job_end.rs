@@ -1,7 +1,8 @@
 //! The loop merges and wakes the job's caller, which then reads.
 
 use super::mailbox::Mailbox;
-use super::{Observation, Scene, conclude, role, together};
+use super::roles::{Scene, conclude_with_last_read, role, together};
+use crate::check::subject::Observation;
 
 pub(super) fn play(mut scene: Scene) -> Observation {
     let (writer, mut reader) = (scene.writers.remove(0), scene.readers.remove(0));
@@ -14,10 +15,10 @@ pub(super) fn play(mut scene: Scene) -> Observation {
     });
     let caller = role("caller", move || {
         waiter.receive();
-        (reader.read(), reader)
+        reader.read();
+        reader
     });
 
     let (_writer, mut callers) = together(scene.is_reversed, event_loop, vec![caller]);
-    let (last, reader) = callers.remove(0);
-    conclude(vec![reader], Some(last))
+    conclude_with_last_read(callers.remove(0))
 }

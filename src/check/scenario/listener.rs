@@ -1,8 +1,8 @@
 //! The loop merges and posts a task-end event; a listener thread reads the value in the event.
 
 use super::mailbox::Mailbox;
-use super::{Observation, Scene, conclude, role, together};
-use crate::check::subject::{Reader, Reading};
+use super::roles::{Scene, conclude_with_last_read, role, together};
+use crate::check::subject::{Observation, Reader, Reading};
 
 enum Event {
     TaskEnd(Reading),
@@ -29,13 +29,13 @@ pub(super) fn play(mut scene: Scene) -> Observation {
                 Event::TaskEnd(reading) => heard.push(reading),
                 Event::JobEnd(mut reader) => {
                     reader.readings = heard;
-                    return (reader.read(), reader);
+                    reader.read();
+                    return reader;
                 }
             }
         }
     });
 
     let (_writer, mut listeners) = together(scene.is_reversed, event_loop, vec![listener]);
-    let (last, reader) = listeners.remove(0);
-    conclude(vec![reader], Some(last))
+    conclude_with_last_read(listeners.remove(0))
 }

@@ -1,9 +1,11 @@
 //! The scenarios: who touches an accumulator, and when.
 
+mod contended;
 mod job_end;
 mod listener;
 mod mailbox;
 mod polling;
+mod roles;
 mod two_writers;
 
 use std::sync::Arc;
@@ -12,14 +14,13 @@ use std::time::Instant;
 use super::Property;
 use super::counterexample::Label;
 use super::reference::{Reference, Turns};
-use super::subject::{Cast, Reader, Reading, Seen, Subject, Via, Writer};
+use super::subject::{Cast, Observation, Stage, Subject, Via};
 use super::trial::Trial;
 use super::vocabulary::named_enum;
-use crate::model::rt::{marks, threads};
 use crate::model::search::ModelFn;
-use crate::model::thread;
 #[cfg(feature = "cli")]
 pub(crate) use mailbox::Mailbox;
+use roles::Scene;
 
 named_enum! {
     /// The threads that an accumulator is put between.
@@ -34,55 +35,86 @@ named_enum! {
         JobEnd = "job-end",
         /// Two threads add to one accumulator.
         TwoWriters = "two-writers",
+        /// A task adds while two threads read.
+        TwoReaders = "two-readers",
+        /// Two threads add while a third reads.
+        Contended = "contended",
     }
 }
 
 /// How many threads join the first in a crowded run.
 const CROWD: usize = 5;
 
-/// What one execution of a scenario saw.
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Observation {
-    pub(super) readers: Vec<Vec<Reading>>,
-    pub(super) last: Seen,
-    pub(super) is_blind: bool,
-}
-
-/// One execution's handles, and which of its roles the first thread plays.
-struct Scene {
-    writers: Vec<Writer>,
-    readers: Vec<Reader>,
-    reads: usize,
-    is_reversed: bool,
-}
-
 impl Scenario {
-    fn script(self) -> fn(Scene) -> Observation {
+    fn play(self, scene: Scene) -> Observation {
         match self {
-            Self::Heartbeat => |scene| polling::play(scene, "task", "heartbeat"),
-            Self::DriverRead => |scene| polling::play(scene, "event loop", "driver thread"),
-            Self::Listener => listener::play,
-            Self::JobEnd => job_end::play,
-            Self::TwoWriters => two_writers::play,
+            Self::Heartbeat => polling::play(scene, "task", &["heartbeat"]),
+            Self::DriverRead => polling::play(scene, "event loop", &["driver thread"]),
+            Self::Listener => listener::play(scene),
+            Self::JobEnd => job_end::play(scene),
+            Self::TwoWriters => two_writers::play(scene),
+            Self::TwoReaders => polling::play(scene, "task", &["reader", "other reader"]),
+            Self::Contended => contended::play(scene),
         }
     }
 
-    /// Whether a reader runs beside the writer, so that `reads` is part of the size.
+    fn cast(self, label: &Label) -> Cast {
+        let others = if label.crowded { CROWD } else { 1 };
+        let (via, writers, readers, reads) = match self {
+            Self::Heartbeat => (Via::Add, 1, others, label.reads),
+            Self::DriverRead => (Via::Merge, 1, others, label.reads),
+            Self::Listener => (Via::Merge, 1, 1, label.adds),
+            Self::JobEnd => (Via::Merge, 1, 1, 0),
+            Self::TwoWriters => (Via::Add, 1 + others, 1, 0),
+            Self::TwoReaders => (Via::Add, 1, 2, label.reads),
+            Self::Contended => (Via::Add, 2, 1, label.reads),
+        };
+        Cast {
+            via,
+            writers,
+            readers,
+            adds: label.adds,
+            reads,
+            // One read is enough to disturb the first reader, and each more multiplies the search.
+            other_reads: if self.has_two_readers() {
+                reads.div_ceil(2)
+            } else {
+                reads
+            },
+        }
+    }
+
+    /// Whether a reader runs beside a writer, so that `reads` is part of the size.
     pub(crate) fn is_polled(self) -> bool {
-        matches!(self, Self::Heartbeat | Self::DriverRead)
+        matches!(self, Self::Heartbeat | Self::DriverRead) || self.has_three_threads()
     }
 
-    pub(crate) fn properties(self) -> &'static [Property] {
-        if self.is_polled() {
-            &Property::OF_ACCUMULATORS
-        } else {
-            &[Property::RaceFree, Property::Exact]
-        }
+    pub(crate) fn has_two_writers(self) -> bool {
+        matches!(self, Self::TwoWriters | Self::Contended)
+    }
+
+    pub(crate) fn has_two_readers(self) -> bool {
+        self == Self::TwoReaders
+    }
+
+    pub(crate) fn has_three_threads(self) -> bool {
+        matches!(self, Self::TwoReaders | Self::Contended)
+    }
+
+    /// What it can judge when a reader takes `reads` snapshots.
+    pub(crate) fn properties(self, reads: usize) -> Vec<Property> {
+        let can_judge = |property: &Property| match property {
+            Property::RaceFree | Property::Exact => true,
+            Property::Monotonic => self.is_polled() && reads > 1,
+            _ => self.is_polled(),
+        };
+        let all = Property::OF_ACCUMULATORS.into_iter();
+        all.filter(can_judge).collect()
     }
 
     /// How many of `adds` fall to each writer.
     pub(crate) fn share_of(self, adds: usize) -> usize {
-        if self == Self::TwoWriters {
+        if self.has_two_writers() {
             adds.div_ceil(2)
         } else {
             adds
@@ -91,20 +123,25 @@ impl Scenario {
 
     /// Why `subject` cannot take part.
     pub(crate) fn obstacle(self, subject: &Subject) -> Option<&'static str> {
-        match self {
-            Self::DriverRead if subject.task_result.is_none() => Some("it needs a `merge`"),
-            Self::TwoWriters if subject.clone_writer.is_none() => Some("there is only one writer"),
-            _ => None,
+        if self == Self::DriverRead && subject.task_result.is_none() {
+            Some("it needs a `merge`")
+        } else if self.has_two_writers() && subject.clone_writer.is_none() {
+            Some("there is only one writer")
+        } else if self.has_two_readers() && subject.clone_reader.is_none() {
+            Some("there is only one reader")
+        } else {
+            None
         }
     }
 
     pub(crate) fn label(self, variant: &str, adds: usize, reads: usize, crowded: bool) -> Label {
+        let can_crowd = matches!(self, Self::Heartbeat | Self::DriverRead | Self::TwoWriters);
         Label {
             scenario: self.name().to_owned(),
             variant: variant.to_owned(),
             adds,
             reads: if self.is_polled() { reads } else { 0 },
-            crowded: crowded && (self.is_polled() || self == Self::TwoWriters),
+            crowded: crowded && can_crowd,
         }
     }
 
@@ -114,99 +151,33 @@ impl Scenario {
         label: Label,
         deadline: Instant,
     ) -> Trial<Observation> {
-        let subject = Arc::new(subject.clone());
-        let others = if label.crowded { CROWD } else { 1 };
-        let (via, writers, readers, reads) = match self {
-            Self::Heartbeat => (Via::Add, 1, others, label.reads),
-            Self::DriverRead => (Via::Merge, 1, others, label.reads),
-            Self::Listener => (Via::Merge, 1, 1, label.adds),
-            Self::JobEnd => (Via::Merge, 1, 1, 0),
-            Self::TwoWriters => (Via::Add, 1 + others, 1, 0),
-        };
-        let adds = label.adds;
-        let cast = Cast {
-            via,
-            writers,
-            readers,
-            adds,
-            reads,
-        };
-        // Only the built-in sums are ever crowded, and one order of their adds is as good as any.
-        let is_scripted = self == Self::Listener || writers > 2;
-        let turns = if is_scripted {
+        let (stage, cast) = (Stage::new(subject), self.cast(&label));
+        // Only the built-in sums are ever crowded. One order of their adds is as good as any, and
+        // one of their readers stands for all.
+        let turns = if self == Self::Listener || cast.writers > 2 {
             Turns::Alternating
         } else {
             Turns::Any
         };
+        let readers = if self.has_two_readers() { 2 } else { 1 };
+        let reference = Reference::new(&stage, Cast { readers, ..cast }, turns, deadline);
 
         let order = |is_reversed| -> ModelFn<Observation> {
-            let subject = Arc::clone(&subject);
+            let stage = Arc::clone(&stage);
             Arc::new(move || {
-                let (writers, readers) = subject.open(cast);
-                self.script()(Scene {
+                let (writers, readers) = stage.open(cast);
+                self.play(Scene {
                     writers,
                     readers,
-                    reads,
                     is_reversed,
                 })
             })
         };
         Trial {
+            properties: self.properties(label.reads),
             label,
             orders: vec![order(false), order(true)],
-            properties: self.properties().to_vec(),
-            judge: Arc::new(Reference::new(&subject, cast, turns, deadline)),
+            judge: Arc::new(reference),
         }
-    }
-}
-
-/// One thread's name and work.
-type Role<T> = (&'static str, Box<dyn FnOnce() -> T + Send>);
-
-fn role<T>(name: &'static str, work: impl FnOnce() -> T + Send + 'static) -> Role<T> {
-    (name, Box::new(work))
-}
-
-/// Runs `first` and `others` at once. One of them has the calling thread: `first`, or the last of
-/// the others if `is_reversed`. What a bounded search covers depends on which.
-fn together<A: Send + 'static, B: Send + 'static>(
-    is_reversed: bool,
-    first: Role<A>,
-    mut others: Vec<Role<B>>,
-) -> (A, Vec<B>) {
-    fn here<T>((name, work): Role<T>) -> T {
-        threads::name_current(name);
-        work()
-    }
-    fn spawn<T: Send + 'static>((name, work): Role<T>) -> impl FnOnce() -> T {
-        let thread = thread::named(name, work);
-        move || thread.join().expect("a panic ends the whole execution")
-    }
-
-    let mine = others.pop_if(|_| is_reversed);
-    let others: Vec<_> = others.into_iter().map(spawn).collect();
-    let (first, mine) = match mine {
-        None => (here(first), None),
-        Some(mine) => {
-            let first = spawn(first);
-            let mine = here(mine);
-            (first(), Some(mine))
-        }
-    };
-    (
-        first,
-        others.into_iter().map(|join| join()).chain(mine).collect(),
-    )
-}
-
-/// Takes the final value, unless `last` already has it.
-fn conclude(mut readers: Vec<Reader>, last: Option<Reading>) -> Observation {
-    marks::begin_epilogue();
-    let last = last.unwrap_or_else(|| readers[0].read()).seen;
-    readers[0].readings.pop();
-    Observation {
-        last,
-        is_blind: readers.iter().any(|reader| reader.is_blind),
-        readers: readers.into_iter().map(|reader| reader.readings).collect(),
     }
 }

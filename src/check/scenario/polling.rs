@@ -1,17 +1,23 @@
-//! One thread updates while others read. With adds this is `heartbeat`, and with merges
-//! `driver-read`.
+//! One thread updates while others read. With adds this is `heartbeat` or `two-readers`, and with
+//! merges `driver-read`.
 
-use super::{Observation, Scene, conclude, role, together};
+use super::roles::{Scene, conclude, role, together};
+use crate::check::subject::Observation;
 
-pub(super) fn play(mut scene: Scene, writing: &'static str, reading: &'static str) -> Observation {
-    let (writer, reads) = (scene.writers.remove(0), scene.reads);
-    let readers = scene.readers.into_iter();
+/// The threads are called `writing` and `reading`. The readers' names repeat if there are too few.
+pub(super) fn play(
+    mut scene: Scene,
+    writing: &'static str,
+    reading: &[&'static str],
+) -> Observation {
+    let writer = scene.writers.remove(0);
+    let readers = scene.readers.into_iter().zip(reading.iter().cycle());
     let (_writer, readers) = together(
         scene.is_reversed,
         role(writing, move || writer.finish()),
         readers
-            .map(|reader| role(reading, move || reader.finish(reads)))
+            .map(|(reader, name)| role(name, move || reader.finish()))
             .collect(),
     );
-    conclude(readers, None)
+    conclude(readers)
 }

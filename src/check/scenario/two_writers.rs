@@ -1,6 +1,7 @@
 //! Two threads add to one accumulator.
 
-use super::{Observation, Scene, conclude, role, together};
+use super::roles::{Scene, conclude, role, together};
+use crate::check::subject::Observation;
 
 pub(super) fn play(mut scene: Scene) -> Observation {
     let first = scene.writers.remove(0);
@@ -12,5 +13,5 @@ pub(super) fn play(mut scene: Scene) -> Observation {
             .map(|writer| role("other task", move || writer.finish()))
             .collect(),
     );
-    conclude(scene.readers, None)
+    conclude(scene.readers)
 }

@@ -1,19 +1,14 @@
-//! Checking an accumulator in every scenario.
+//! How a user describes an accumulator, and what is to be checked of it.
 
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::counterexample::{Label, MAX_SIZE, Saved};
-use super::settings::{Settings, settings_methods};
-use super::shrink::shrink;
-use super::subject::{Handle, Subject, clone_as, downcast};
-use super::trial::AnyTrial;
-use super::{
-    Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
-};
+use super::title::title;
+use crate::check::counterexample::MAX_SIZE;
+use crate::check::settings::{Settings, settings_methods};
+use crate::check::subject::{Handle, Subject, clone_as, downcast};
+use crate::check::{Property, Scenario};
 
 /// An accumulator of your own, to be put through every [`Scenario`].
 ///
@@ -46,13 +41,15 @@ use super::{
 /// handles.
 #[must_use = "a check does nothing until it is run or asserted"]
 pub struct Check<H> {
-    subject: Subject,
-    scenarios: Option<Vec<Scenario>>,
+    pub(super) subject: Subject,
+    /// `None` for all that the type can take part in.
+    pub(super) scenarios: Option<Vec<Scenario>>,
     /// `None` for whatever the scenarios and engines can judge.
-    claims: Option<Vec<Property>>,
-    adds: usize,
-    reads: usize,
-    settings: Settings,
+    pub(super) claims: Option<Vec<Property>>,
+    /// `None` for each update once.
+    pub(super) adds: Option<usize>,
+    pub(super) reads: usize,
+    pub(super) settings: Settings,
     handles: PhantomData<fn() -> H>,
 }
 
@@ -86,25 +83,38 @@ impl<T: Send + Sync + 'static> Check<Arc<T>> {
             move |w, input| add(w, input),
             move |r| read(r),
         );
-        Self::new(Subject {
-            name: short_name::<T>(),
-            clone_writer: Some(clone_as::<Arc<T>>),
-            clone_reader: Some(clone_as::<Arc<T>>),
-            ..split.subject
-        })
+        let mut subject = split.subject;
+        subject.name = title::<T>();
+        subject.clone_writer = Some(clone_as::<Arc<T>>);
+        subject.clone_reader = Some(clone_as::<Arc<T>>);
+        Self::new(subject)
     }
 
     /// How to merge the second into the first. Each task's result is a new one with one add.
+    /// `exact` then also requires that merging inputs gives what adding them does.
     ///
     /// Without this there is no `driver-read`, and the event loop's other scenarios use `add`.
     pub fn merge(self, merge: impl Fn(&T, &T) + Send + Sync + 'static) -> Self {
         self.merging(move |into: &mut Arc<T>, from: &mut Arc<T>| merge(into, from))
     }
+
+    /// Another kind of update, such as a reset. A trace calls it `name`.
+    ///
+    /// The writers alternate between the inputs and these updates, starting with an input. An
+    /// update is never merged: the event loop applies it directly.
+    ///
+    /// # Panics
+    ///
+    /// If there are then more than 8 inputs and updates.
+    #[track_caller]
+    pub fn update(self, name: &str, update: impl Fn(&T) + Send + Sync + 'static) -> Self {
+        self.updating(name, move |shared: &mut Arc<T>| update(shared))
+    }
 }
 
 impl<W: Send + 'static, R: Send + 'static> Check<(W, R)> {
-    /// As [`shared`](Self::shared), for a writer handle and a reader handle. There is no
-    /// `two-writers`.
+    /// As [`shared`](Self::shared), for a writer handle and a reader handle. No scenario with
+    /// two writers or two readers runs.
     ///
     /// # Panics
     ///
@@ -125,19 +135,29 @@ impl<W: Send + 'static, R: Send + 'static> Check<(W, R)> {
             (1..=MAX_SIZE).contains(&inputs.len()),
             "a check takes 1 to {MAX_SIZE} inputs"
         );
-        Self::new(Subject::new(short_name::<W>(), create, inputs, add, read))
+        Self::new(Subject::new(title::<W>(), create, inputs, add, read))
     }
 
     /// How to merge another accumulator, given by its reader, into a writer.
     pub fn merge(self, merge: impl Fn(&mut W, &mut R) + Send + Sync + 'static) -> Self {
         self.merging(merge)
     }
+
+    /// Another kind of update, such as a reset, as for a shared type.
+    ///
+    /// # Panics
+    ///
+    /// If there are then more than 8 inputs and updates.
+    #[track_caller]
+    pub fn update(self, name: &str, update: impl Fn(&mut W) + Send + Sync + 'static) -> Self {
+        self.updating(name, update)
+    }
 }
 
 impl<H> Check<H> {
     fn new(subject: Subject) -> Self {
         Self {
-            adds: subject.inputs.len(),
+            adds: None,
             subject,
             scenarios: None,
             claims: None,
@@ -152,14 +172,70 @@ impl<H> Check<H> {
         merge: impl Fn(&mut W, &mut R) + Send + Sync + 'static,
     ) -> Self {
         let (Subject { create, add, .. }, merge) = (self.subject.clone(), Arc::new(merge));
-        self.subject.task_result = Some(Arc::new(move |update| {
+        self.subject.task_result = Some(Arc::new(move |inputs| {
             let (merge, (mut writer, mut reader)) = (Arc::clone(&merge), create());
-            add(&mut writer, update);
+            inputs.for_each(|input| add(&mut writer, input));
             Box::new(move |into: &mut Handle| {
                 merge(downcast(into), downcast(&mut reader));
                 drop(writer);
             })
         }));
+        self
+    }
+
+    #[track_caller]
+    fn updating<W: 'static>(
+        mut self,
+        name: &str,
+        update: impl Fn(&mut W) + Send + Sync + 'static,
+    ) -> Self {
+        assert!(
+            self.subject.updates.len() < MAX_SIZE,
+            "a check takes at most {MAX_SIZE} inputs and updates"
+        );
+        let update = Arc::new(move |writer: &mut Handle| update(downcast(writer)));
+        self.subject.insert_update(name.to_owned(), update);
+        self
+    }
+
+    /// Gives the order for `monotonic`: from one snapshot to the next, `key` must stay or rise.
+    ///
+    /// This replaces the default, under which each field may move only as it does on one thread.
+    /// Call it once per key that must not fall. A key that is NaN is passed over.
+    ///
+    /// # Panics
+    ///
+    /// If `S` is not the type that `read` returns.
+    #[track_caller]
+    pub fn monotonic_by<S: 'static, K: PartialOrd + Send + 'static>(
+        mut self,
+        key: impl Fn(&S) -> K + Send + Sync + 'static,
+    ) -> Self {
+        self.subject.order_by(key);
+        self
+    }
+
+    /// Says which results of `read` are no answer, such as the `None` of a read that found a lock
+    /// taken. Such a read must have no effect, and the properties are judged on the other reads.
+    ///
+    /// # Panics
+    ///
+    /// If `S` is not the type that `read` returns.
+    #[track_caller]
+    pub fn declines_when<S: 'static>(
+        mut self,
+        is_no_answer: impl Fn(&S) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.subject.decline_when(is_no_answer);
+        self
+    }
+
+    /// Says that a panic whose message contains `text` is intended. It may be called several times.
+    ///
+    /// An update or a read that panics so is *refused*, and its thread goes on. It must have no
+    /// effect, or else the effect that it has when it panics on one thread.
+    pub fn expect_panic(mut self, text: impl Into<String>) -> Self {
+        self.subject.expected_panics.push(text.into());
         self
     }
 
@@ -171,13 +247,16 @@ impl<H> Check<H> {
     }
 
     /// Runs only these scenarios. By default all run that the type can take part in.
+    ///
+    /// The two with three threads, `two-readers` and `contended`, grow fastest. Unless they are
+    /// named here, they stop at 2 reads and 2 updates in all, or 4 if `update` was called.
     pub fn scenarios(mut self, scenarios: impl IntoIterator<Item = Scenario>) -> Self {
         self.scenarios = Some(scenarios.into_iter().collect());
         self
     }
 
-    /// How many updates a writer makes. The inputs repeat if there are too few. In `two-writers`
-    /// each thread makes half as many, rounded up.
+    /// How many updates a writer makes. The inputs repeat if there are too few. Of two writers,
+    /// each makes half as many, rounded up.
     ///
     /// # Panics
     ///
@@ -188,11 +267,12 @@ impl<H> Check<H> {
             (1..=MAX_SIZE).contains(&adds),
             "a check makes 1 to {MAX_SIZE} adds"
         );
-        self.adds = adds;
+        self.adds = Some(adds);
         self
     }
 
-    /// How many snapshots the reader takes. `monotonic` needs two.
+    /// How many snapshots the reader takes. `monotonic` needs two. A second reader takes half as
+    /// many, rounded up.
     ///
     /// # Panics
     ///
@@ -208,129 +288,6 @@ impl<H> Check<H> {
     }
 
     settings_methods!();
-
-    /// Explores every scenario, and judges every claim.
-    ///
-    /// # Panics
-    ///
-    /// If the type cannot take part in a scenario that was asked for.
-    #[track_caller]
-    pub fn run(&self) -> Report {
-        self.run_at(self.adds, self.reads)
-    }
-
-    /// Runs the check, and passes only if everything holds. It tries one add and one read first,
-    /// so that a shallow bug fails at once.
-    ///
-    /// # Panics
-    ///
-    /// As [`Report::assert`], and as [`run`](Self::run).
-    #[track_caller]
-    pub fn assert(&self) {
-        let smallest = self.run_at(1, 1);
-        if smallest.verdict() == Verdict::Violated {
-            smallest.assert();
-        }
-        self.run().assert();
-    }
-
-    /// Weakens each ordering in turn, and finds which the claims need.
-    ///
-    /// # Errors
-    ///
-    /// With the report, if the check does not pass as it is.
-    ///
-    /// # Panics
-    ///
-    /// As [`run`](Self::run).
-    #[track_caller]
-    pub fn audit(&self) -> Result<Audit, Report> {
-        let labels = self.labels(self.adds, self.reads).into_iter();
-        let trial = |(scenario, label)| self.trial(scenario, label, self.settings.deadline());
-        Audit::of_passing(&labels.map(trial).collect::<Vec<_>>(), &self.settings)
-    }
-
-    /// Runs a saved counterexample again, in one execution.
-    ///
-    /// # Errors
-    ///
-    /// If the file is damaged, or its schedule no longer fits or no longer fails.
-    pub fn replay(&self, path: impl AsRef<Path>) -> Result<Counterexample, ReplayError> {
-        let saved = Saved::load(path.as_ref())?;
-        let scenario = Scenario::named(&saved.label.scenario)
-            .filter(|scenario| scenario.obstacle(&self.subject).is_none() && !saved.label.crowded)
-            .ok_or_else(|| ReplayError::OtherCheck(saved.label.to_string()))?;
-        self.trial(scenario, saved.label.clone(), self.settings.deadline())
-            .replay(&saved)
-    }
-
-    #[track_caller]
-    fn run_at(&self, adds: usize, reads: usize) -> Report {
-        let run = |(scenario, label): (Scenario, Label)| -> Vec<Finding> {
-            let deadline = self.settings.deadline();
-            let mut findings = self
-                .trial(scenario, label, deadline)
-                .run(&self.settings, deadline);
-            shrink(&mut findings, deadline, |label, deadline| {
-                self.trial(scenario, label, deadline)
-            });
-            findings
-        };
-        let mut report = Report(self.labels(adds, reads).into_iter().flat_map(run).collect());
-        for &claim in self.claims.iter().flatten() {
-            if report.violated().is_empty() && report.0.iter().all(|one| one.property != claim) {
-                let label = Label {
-                    scenario: "none".to_owned(),
-                    ..Label::default()
-                };
-                let engine = self.settings.engine.unwrap_or(Engine::Loom);
-                let cause = format!("no chosen scenario and engine can judge `{claim}`");
-                report
-                    .0
-                    .push(Finding::unexplored(&label, claim, engine, cause));
-            }
-        }
-        report
-    }
-
-    #[track_caller]
-    fn labels(&self, adds: usize, reads: usize) -> Vec<(Scenario, Label)> {
-        let mut labels = Vec::new();
-        for &scenario in self.scenarios.as_deref().unwrap_or(Scenario::ALL) {
-            if let Some(obstacle) = scenario.obstacle(&self.subject) {
-                assert!(
-                    self.scenarios.is_none(),
-                    "`{scenario}` cannot run: {obstacle}"
-                );
-                continue;
-            }
-            let adds = scenario.share_of(adds);
-            labels.push((
-                scenario,
-                scenario.label(&self.subject.name, adds, reads, false),
-            ));
-        }
-        labels
-    }
-
-    fn trial(&self, scenario: Scenario, label: Label, deadline: Instant) -> Box<dyn AnyTrial> {
-        let mut trial = scenario.trial(&self.subject, label, deadline);
-        trial.properties.retain(|property| {
-            self.claims
-                .as_ref()
-                .is_none_or(|claims| claims.contains(property))
-        });
-        Box::new(trial)
-    }
-}
-
-/// `Histogram`, for `my_crate::metrics::Histogram<u64>`.
-fn short_name<T>() -> String {
-    let path = std::any::type_name::<T>()
-        .split('<')
-        .next()
-        .unwrap_or_default();
-    path.rsplit("::").next().unwrap_or_default().to_owned()
 }
 
 impl<H> Debug for Check<H> {

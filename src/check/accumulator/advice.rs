@@ -1,0 +1,61 @@
+//! What to tell a user whose check fails on something that they never asked for.
+
+use crate::check::{Finding, Property, Report, Scenario, Verdict};
+
+/// For a check with no `claims`. `judged` is what it judges at its full size.
+pub(super) fn on_default_claims(report: &Report, judged: &[Property]) -> Option<String> {
+    let violated = report.violated();
+    // No choice of claims excuses these two.
+    let is_faulty =
+        violated.contains(&Property::RaceFree) || violated.contains(&Property::Completes);
+    if violated.is_empty() || is_faulty {
+        return None;
+    }
+    let fails = |property| failures(report).any(|one| one.property == property);
+    let mut rest = judged.to_vec();
+    rest.retain(|&property| property != Property::RaceFree && !fails(property));
+    if rest.is_empty() {
+        rest.push(Property::RaceFree);
+    }
+    let names: Vec<_> = violated.iter().map(|one| format!("`{one}`")).collect();
+    Some(format!(
+        "This check names no claims, so it makes them all. If your type does not promise {}, \
+         claim only the rest:\n    .claims([{}])",
+        names.join(" or "),
+        paths("Property", &rest)
+    ))
+}
+
+/// For a check with no `scenarios`, if it fails only with a second writer or a second reader.
+pub(super) fn on_default_scenarios(report: &Report, ran: &[Scenario]) -> Option<String> {
+    if report.violated().is_empty() {
+        return None;
+    }
+    let needs = |second: fn(Scenario) -> bool| {
+        failures(report).all(|one| Scenario::named(one.scenario()).is_some_and(second))
+    };
+    let (role, second): (_, fn(Scenario) -> bool) = if needs(Scenario::has_two_writers) {
+        ("writer", Scenario::has_two_writers)
+    } else if needs(Scenario::has_two_readers) {
+        ("reader", Scenario::has_two_readers)
+    } else {
+        return None;
+    };
+    let rest: Vec<_> = ran.iter().filter(|&&one| !second(one)).collect();
+    Some(format!(
+        "It fails only with two {role}s, which a check tries unless it names its scenarios. If \
+         your type is for one {role} at a time, say so:\n    .scenarios([{}])",
+        paths("Scenario", &rest)
+    ))
+}
+
+fn failures(report: &Report) -> impl Iterator<Item = &Finding> {
+    let findings = report.findings().iter();
+    findings.filter(|one| one.verdict != Verdict::Holds)
+}
+
+/// The variants of an enum, as they are written in Rust.
+fn paths(name: &str, variants: &[impl std::fmt::Debug]) -> String {
+    let paths = variants.iter().map(|one| format!("{name}::{one:?}"));
+    paths.collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,8 @@
+//! Checking an accumulator in every scenario.
+
+mod advice;
+mod describe;
+mod run;
+mod title;
+
+pub use describe::Check;

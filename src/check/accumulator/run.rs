@@ -1,0 +1,189 @@
+//! Running a check: which scenarios at which sizes, and the report.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::advice;
+use super::describe::Check;
+use crate::check::counterexample::{Label, Saved};
+use crate::check::shrink::shrink;
+use crate::check::trial::AnyTrial;
+use crate::check::{
+    Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
+};
+
+/// The most updates, and the most reads, of a scenario with three threads that was not asked for.
+const MOST_FOR_THREE_THREADS: usize = 2;
+
+impl<H> Check<H> {
+    /// Explores every scenario, and judges every claim.
+    ///
+    /// # Panics
+    ///
+    /// If the type cannot take part in a scenario that was asked for.
+    #[track_caller]
+    pub fn run(&self) -> Report {
+        self.run_at(self.updates(), self.reads)
+    }
+
+    /// Runs the check, and passes only if everything holds. It tries one add and one read first,
+    /// so that a shallow bug fails at once.
+    ///
+    /// # Panics
+    ///
+    /// As [`Report::assert`], and as [`run`](Self::run).
+    #[track_caller]
+    pub fn assert(&self) {
+        let smallest = self.run_at(1, 1);
+        if smallest.verdict() == Verdict::Violated {
+            smallest.assert();
+        }
+        self.run().assert();
+    }
+
+    /// Weakens each ordering in turn, and finds which the claims need.
+    ///
+    /// # Errors
+    ///
+    /// With the report, if the check does not pass as it is.
+    ///
+    /// # Panics
+    ///
+    /// As [`run`](Self::run).
+    #[track_caller]
+    pub fn audit(&self) -> Result<Audit, Report> {
+        let judged = self.judged();
+        if self
+            .claims
+            .iter()
+            .flatten()
+            .any(|claim| !judged.contains(claim) && *claim != Property::Completes)
+        {
+            return Err(self.run());
+        }
+        let labels = self.labels(self.updates(), self.reads).into_iter();
+        let trial = |(scenario, label)| self.trial(scenario, label, self.settings.deadline());
+        Audit::of_passing(&labels.map(trial).collect::<Vec<_>>(), &self.settings)
+    }
+
+    /// Runs a saved counterexample again, in one execution.
+    ///
+    /// # Errors
+    ///
+    /// If the file is damaged, or its schedule no longer fits or no longer fails.
+    pub fn replay(&self, path: impl AsRef<Path>) -> Result<Counterexample, ReplayError> {
+        let saved = Saved::load(path.as_ref())?;
+        let scenario = Scenario::named(&saved.label.scenario)
+            .filter(|scenario| scenario.obstacle(&self.subject).is_none() && !saved.label.crowded)
+            .ok_or_else(|| ReplayError::OtherCheck(saved.label.to_string()))?;
+        self.trial(scenario, saved.label.clone(), self.settings.deadline())
+            .replay(&saved)
+    }
+
+    #[track_caller]
+    fn run_at(&self, adds: usize, reads: usize) -> Report {
+        let run = |(scenario, label): (Scenario, Label)| -> Vec<Finding> {
+            let deadline = self.settings.deadline();
+            let mut findings = self
+                .trial(scenario, label, deadline)
+                .run(&self.settings, deadline);
+            shrink(&mut findings, deadline, |label, deadline| {
+                self.trial(scenario, label, deadline)
+            });
+            findings
+        };
+        let findings = self.labels(adds, reads).into_iter().flat_map(run);
+        let mut report = Report::new(findings.collect());
+        for &claim in self.claims.iter().flatten() {
+            if report.violated().is_empty() && report.0.iter().all(|one| one.property != claim) {
+                report.0.push(self.unjudged(claim));
+            }
+        }
+        report.1 = self.advice(&report);
+        report
+    }
+
+    fn unjudged(&self, claim: Property) -> Finding {
+        let label = Label {
+            scenario: "none".to_owned(),
+            ..Label::default()
+        };
+        let mut cause = format!("no chosen scenario and engine can judge `{claim}`");
+        if claim == Property::Monotonic && self.reads < 2 {
+            cause.push_str(", which needs at least 2 reads");
+        }
+        let engine = self.settings.engine.unwrap_or(Engine::Loom);
+        Finding::unexplored(&label, claim, engine, cause)
+    }
+
+    fn advice(&self, report: &Report) -> Vec<String> {
+        let mut advice = Vec::new();
+        if self.claims.is_none() {
+            let mut judged = self.judged();
+            judged.retain(|&one| self.settings.engine.is_none_or(|only| only.can_judge(one)));
+            advice.extend(advice::on_default_claims(report, &judged));
+        }
+        if self.scenarios.is_none() {
+            advice.extend(advice::on_default_scenarios(report, &self.chosen()));
+        }
+        advice
+    }
+
+    fn updates(&self) -> usize {
+        self.adds.unwrap_or(self.subject.updates.len())
+    }
+
+    /// The properties that some chosen scenario can judge.
+    #[track_caller]
+    fn judged(&self) -> Vec<Property> {
+        let scenarios = self.chosen().into_iter();
+        let mut judged: Vec<_> = (scenarios.flat_map(|one| one.properties(self.reads))).collect();
+        judged.sort();
+        judged.dedup();
+        judged
+    }
+
+    #[track_caller]
+    fn chosen(&self) -> Vec<Scenario> {
+        let mut chosen = Vec::new();
+        for &scenario in self.scenarios.as_deref().unwrap_or(Scenario::ALL) {
+            match scenario.obstacle(&self.subject) {
+                None => chosen.push(scenario),
+                Some(obstacle) => assert!(
+                    self.scenarios.is_none(),
+                    "`{scenario}` cannot run: {obstacle}"
+                ),
+            }
+        }
+        chosen
+    }
+
+    #[track_caller]
+    fn labels(&self, adds: usize, reads: usize) -> Vec<(Scenario, Label)> {
+        let label = |scenario: Scenario| {
+            let (mut adds, mut reads) = (adds, reads);
+            if self.scenarios.is_none() && scenario.has_three_threads() {
+                // Named updates alternate with the inputs, so two inputs take twice the room.
+                let kinds = 1 + usize::from(self.subject.named_updates() > 0);
+                adds = adds.min(kinds * MOST_FOR_THREE_THREADS);
+                reads = reads.min(MOST_FOR_THREE_THREADS);
+            }
+            let adds = scenario.share_of(adds);
+            (
+                scenario,
+                scenario.label(&self.subject.name, adds, reads, false),
+            )
+        };
+        self.chosen().into_iter().map(label).collect()
+    }
+
+    fn trial(&self, scenario: Scenario, label: Label, deadline: Instant) -> Box<dyn AnyTrial> {
+        let mut trial = scenario.trial(&self.subject, label, deadline);
+        trial.properties.retain(|property| {
+            self.claims
+                .as_ref()
+                .is_none_or(|claims| claims.contains(property))
+        });
+        Box::new(trial)
+    }
+}
