@@ -261,8 +261,8 @@ fn recorders(_criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default()
-        .warm_up_time(Duration::from_millis(300))
-        .measurement_time(Duration::from_secs(1))
+        .warm_up_time(Duration::from_millis(200))
+        .measurement_time(Duration::from_millis(800))
         .sample_size(50)
         .nresamples(10_000);
     targets = add, double, merge, with_a_reader, two_writers, snapshot, many_shards,

@@ -1,4 +1,4 @@
-//! Turns the last `cargo bench` into the tables of `docs/benchmarks.md` and into `docs/add.svg`.
+//! Turns the last `add` benchmark into the tables of `docs/benchmarks.md` and into `docs/add.svg`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const BEGIN: &str = "<!-- tables: written by examples/bench_report.rs -->";
 const END: &str = "<!-- end of tables -->";
+const HOW_TO_RUN: &str = "run the `add` benchmark first, with the `metrics` feature";
 
 /// Each id of the `add` group, whether another thread gets whole snapshots, and what it guarantees.
-const CONTESTANTS: [(&str, bool, &str); 15] = [
+const CONTESTANTS: [(&str, bool, &str); 17] = [
     ("plain", false, "one thread only"),
     (
         "prometheus-local-counter",
@@ -22,6 +23,8 @@ const CONTESTANTS: [(&str, bool, &str); 15] = [
     ("floor", false, "one writer; torn reads"),
     ("single-writer", true, "one writer; whole snapshots"),
     ("hand-written", true, "the same, with no generics"),
+    ("sharded", true, "any writers; whole per writer"),
+    ("sharded-by-thread", true, "the same, with no handle"),
     (
         "portable-atomic-u128",
         true,
@@ -42,12 +45,34 @@ const CONTESTANTS: [(&str, bool, &str); 15] = [
     ),
 ];
 
+const HISTOGRAMS: [(&str, &str); 6] = [
+    ("single-writer", "one writer; whole snapshots"),
+    ("sharded", "any writers; whole per writer"),
+    ("sharded-by-thread", "the same, with no handle"),
+    ("fetch-add", "any writers; no sum, torn reads"),
+    ("prometheus-local", "one thread only"),
+    ("prometheus", "any writers; whole snapshots"),
+];
+
+/// The most that the first time may be, as a multiple of the second.
+const TARGETS: [(&str, &str, f64); 9] = [
+    ("add/single-writer", "add/floor", 1.5),
+    ("add/single-writer", "add/hand-written", 1.05),
+    ("add/single-writer", "add/portable-atomic-u128", 1.0),
+    ("heartbeat-reader/single-writer", "add/single-writer", 1.1),
+    ("double/single-writer", "double/plain", 2.0),
+    ("add/sharded", "add/floor", 3.5),
+    ("two-writers/sharded", "two-writers/metrics", 1.0 / 3.0),
+    ("histogram/single-writer", "histogram/fetch-add", 1.0),
+    ("histogram/single-writer", "histogram/prometheus", 0.2),
+];
+
 struct Run(PathBuf);
 
 impl Run {
     fn nanos(&self, group: &str, id: &str) -> Result<f64> {
         let path = self.0.join(group).join(id).join("new/estimates.json");
-        let missing = |error| format!("{}: {error}; run `cargo bench` first", path.display());
+        let missing = |error| format!("{}: {error}; {HOW_TO_RUN}", path.display());
         let estimates: serde_json::Value =
             serde_json::from_slice(&fs::read(&path).map_err(missing)?)?;
         Ok(estimates["median"]["point_estimate"]
@@ -55,63 +80,39 @@ impl Run {
             .ok_or("an estimate has no median")?)
     }
 
-    fn table(&self, groups: &[&str], with_guarantees: bool) -> String {
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::ASCII_MARKDOWN);
-        table.set_header(
-            ["ns"]
-                .iter()
-                .chain(groups)
-                .chain(with_guarantees.then_some(&"guarantees")),
-        );
-        for (id, _, guarantee) in CONTESTANTS {
+    /// A column per group, and a row per id that any of them has, with its guarantee if given.
+    fn table<'a>(
+        &self,
+        groups: &[&str],
+        rows: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+    ) -> Result<String> {
+        let mut table = markdown_table();
+        for (id, guarantee) in rows {
+            let header = ["ns"].iter().chain(groups);
+            table.set_header(header.chain(guarantee.map(|_| &"guarantees")));
             let cell = |group: &&str| self.nanos(group, id).map_or(String::new(), rounded);
             let cells: Vec<_> = groups.iter().map(cell).collect();
             if cells.iter().any(|cell| !cell.is_empty()) {
-                let guarantee = with_guarantees.then(|| guarantee.to_owned());
-                table.add_row(
-                    [format!("`{id}`")]
-                        .into_iter()
-                        .chain(cells)
-                        .chain(guarantee),
-                );
+                let row = [format!("`{id}`")].into_iter().chain(cells);
+                table.add_row(row.chain(guarantee.map(str::to_owned)));
             }
         }
-        table.to_string()
+        if table.is_empty() {
+            return Err(format!("no results for {groups:?}; {HOW_TO_RUN}").into());
+        }
+        Ok(table.to_string())
     }
 
     fn targets(&self) -> Result<String> {
-        let mut table = comfy_table::Table::new();
-        table.load_style(comfy_table::presets::ASCII_MARKDOWN);
-        table.set_header(["ratio of times", "measured", "target", "met"]);
-        let ours = "add/single-writer";
-        for (over, under, least, most) in [
-            ("add/mutex", ours, 10.0, f64::INFINITY),
-            ("add/crossbeam-atomic-cell", ours, 6.0, f64::INFINITY),
-            ("add/portable-atomic-u128", ours, 1.0, f64::INFINITY),
-            (ours, "add/floor", 0.0, 2.0),
-            (ours, "add/hand-written", 0.0, 1.05),
-            ("heartbeat-reader/single-writer", ours, 0.0, 1.1),
-            ("driver/1000000-tasks", "driver/100000-tasks", 0.0, 1.25),
-            ("execution/loom", "execution/bare-loom", 0.0, 2.0),
-            ("execution/shuttle", "execution/bare-shuttle", 0.0, 2.0),
-        ] {
+        let mut table = markdown_table();
+        table.set_header(["ratio of times", "measured", "at most", "met"]);
+        for (over, under, most) in TARGETS {
             let ratio = self.nanos(over, "")? / self.nanos(under, "")?;
-            let target = if least > 0.0 {
-                format!("at least {least}")
-            } else {
-                format!("at most {most}")
-            };
-            let met = if (least..=most).contains(&ratio) {
-                "yes"
-            } else {
-                "**no**"
-            };
             table.add_row([
-                &format!("`{over}` to `{under}`"),
+                format!("`{over}` to `{under}`").as_str(),
                 &format!("{ratio:.2}"),
-                &target,
-                met,
+                &format!("{most:.2}"),
+                if ratio <= most { "yes" } else { "**no**" },
             ]);
         }
         Ok(table.to_string())
@@ -127,7 +128,7 @@ impl Run {
         }
         bars.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let area = SVGBackend::new(path, (860, 440)).into_drawing_area();
+        let area = SVGBackend::new(path, (860, 490)).into_drawing_area();
         area.fill(&WHITE)?;
         let font = |size| ("sans-serif", size).into_font();
         let mut chart = ChartBuilder::on(&area)
@@ -174,6 +175,12 @@ impl Run {
     }
 }
 
+fn markdown_table() -> comfy_table::Table {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::ASCII_MARKDOWN);
+    table
+}
+
 fn rounded(nanos: f64) -> String {
     format!("{nanos:.*}", if nanos < 10.0 { 2 } else { 0 })
 }
@@ -182,8 +189,12 @@ fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let target = env::var_os("CARGO_TARGET_DIR").map_or(root.join("target"), PathBuf::from);
     let run = Run(target.join("criterion"));
+    let bare = |id| (id, None);
     let tables = [
-        run.table(&["add", "double", "merge"], true),
+        run.table(
+            &["add", "double", "merge"],
+            CONTESTANTS.map(|(id, _, guarantee)| (id, Some(guarantee))),
+        )?,
         run.table(
             &[
                 "heartbeat-reader",
@@ -192,8 +203,26 @@ fn main() -> Result<()> {
                 "snapshot",
                 "snapshot-p99",
             ],
-            false,
-        ),
+            CONTESTANTS.map(|(id, ..)| bare(id)),
+        )?,
+        run.table(&["sharded-snapshot"], ["1", "8", "64"].map(bare))?,
+        run.table(
+            &["histogram", "histogram-1024"],
+            HISTOGRAMS.map(|(id, guarantee)| (id, Some(guarantee))),
+        )?,
+        run.table(
+            &["histogram-snapshot"],
+            ["16-idle", "16-busy", "1024-idle", "1024-busy"].map(bare),
+        )?,
+        run.table(
+            &[
+                "recorder-counter",
+                "recorder-two-writers",
+                "recorder-look-up",
+                "recorder-histogram",
+            ],
+            ["accumulus", "metrics-util"].map(bare),
+        )?,
         run.targets()?,
     ]
     .join("\n\n");

@@ -69,3 +69,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "check"))]
 #[doc = include_str!("../docs/own-type.md")]
 struct OwnType;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/variants.md")]
+struct Variants;

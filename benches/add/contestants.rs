@@ -239,6 +239,7 @@ impl Contestant for Metrics {
 }
 
 /// The single writer's add with no backend trait and no generics, to show what those cost.
+#[repr(align(128))]
 pub struct HandWritten {
     published: Arc<CachePadded<AtomicU64>>,
     slots: Arc<[[AtomicU64; 2]; 64]>,

@@ -93,7 +93,7 @@ impl Bounds {
     ///
     /// If there are none or too many, or one is not finite or not above the one before it.
     pub fn explicit(bounds: impl IntoIterator<Item = f64>) -> Result<Self, HistogramError> {
-        let bounds: Vec<_> = bounds.into_iter().take(Self::MAX_LEN + 1).collect();
+        let bounds: Box<[f64]> = bounds.into_iter().take(Self::MAX_LEN + 1).collect();
         if bounds.is_empty() {
             return Err(HistogramError::NoBounds);
         }
@@ -114,7 +114,7 @@ impl Bounds {
             }
             previous = bound;
         }
-        Ok(Self(Arc::new(BucketIndex::new(&bounds))))
+        Ok(Self(Arc::new(BucketIndex::new(bounds))))
     }
 
     /// `count` bounds, from `first`, each `factor` times the one before it.
@@ -131,9 +131,9 @@ impl Bounds {
         Self::explicit(bounds.take(count))
     }
 
-    /// The bucket of an input that is not NaN.
+    /// The bucket of an input. A NaN has none.
     #[inline]
-    pub(crate) fn bucket_of(&self, input: f64) -> usize {
+    pub(crate) fn bucket_of(&self, input: f64) -> Option<usize> {
         self.0.bucket_of(input)
     }
 

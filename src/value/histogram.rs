@@ -145,12 +145,11 @@ impl<L> Histogram<L> {
     /// Adds `input` so many `times`.
     #[inline]
     pub(crate) fn add_many(&mut self, input: f64, times: u64) {
-        let index = if input.is_nan() {
-            self.bounds.len() + 1
-        } else {
-            self.sum += input * times as f64;
-            self.bounds.bucket_of(input)
+        let (index, sum) = match self.bounds.bucket_of(input) {
+            Some(index) => (index, self.sum + input * times as f64),
+            None => (self.bounds.len() + 1, self.sum),
         };
+        self.sum = sum;
         self.counts[index] = self.counts[index].wrapping_add(times);
     }
 }

@@ -49,6 +49,8 @@ pub struct SingleWriterHistogram<B: Backend = DefaultBackend> {
     /// The total of all buckets, and the sum that goes with it.
     total: u64,
     sum: f64,
+    /// Every add stores to the handle, so it gets cache lines to itself.
+    _aligned: CachePadded<()>,
 }
 
 /// Takes whole snapshots of a [`SingleWriterHistogram`]. It may outlive the writer.
@@ -102,18 +104,18 @@ impl<B: Backend> SingleWriterHistogram<B> {
             shared: Arc::new(Shared::new(bounds)),
             total: 0,
             sum: 0.0,
+            _aligned: CachePadded::new(()),
         }
     }
 
     /// Adds one input.
-    #[inline]
+    // Always: the compiler finds it just too long, and a call is a large part of its cost.
+    #[inline(always)]
     pub fn add(&mut self, input: f64) {
         let (shared, head) = (&*self.shared, &*self.shared.head);
-        let (index, sum) = if input.is_nan() {
-            std::hint::cold_path();
-            (shared.bounds.len() + 1, self.sum)
-        } else {
-            (shared.bounds.bucket_of(input), self.sum + input)
+        let (index, sum) = match shared.bounds.bucket_of(input) {
+            Some(index) => (index, self.sum + input),
+            None => (shared.bounds.len() + 1, self.sum),
         };
         let (bucket, total) = (&shared.buckets[MARGIN + index], self.total.wrapping_add(1));
 

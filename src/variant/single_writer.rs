@@ -45,6 +45,8 @@ pub struct SingleWriter<V: Fixed, B: Backend = DefaultBackend> {
     /// which it never does for an atomic.
     version: u64,
     words: V::Words,
+    /// Every add stores to the handle, so it gets cache lines to itself.
+    _aligned: CachePadded<()>,
 }
 
 /// Takes whole snapshots of a [`SingleWriter`], from any thread. It may outlive the writer.
@@ -214,6 +216,7 @@ impl<V: Fixed, B: Backend> Default for SingleWriter<V, B> {
             ring: Ring::filled_with(&words),
             version: 0,
             words,
+            _aligned: CachePadded::new(()),
         }
     }
 }

@@ -55,6 +55,9 @@ proptest! {
             expected[bounds.iter().filter(|&&bound| bound < input).count()] += 1;
             prop_assert_eq!(histogram.counts(), &expected, "after {}", input);
         }
+        histogram.add(f64::NAN);
+        histogram.add(-f64::NAN);
+        prop_assert_eq!((histogram.counts(), histogram.nans()), (&expected[..], 2));
     }
 
     #[test]

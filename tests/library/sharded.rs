@@ -6,11 +6,14 @@ use std::thread;
 
 use accumulus::value::{Fixed, Long, Value};
 use accumulus::variant::{Sharded, ShardedWriter};
+use crossbeam_utils::CachePadded;
 use static_assertions::{assert_impl_all, assert_not_impl_any};
 
 assert_impl_all!(Sharded<Long>: Send, Sync);
 assert_impl_all!(ShardedWriter<Long>: Send);
 assert_not_impl_any!(ShardedWriter<Long>: Clone);
+// Two handles in one array share no cache line.
+const _: () = assert!(align_of::<ShardedWriter<Long>>() >= align_of::<CachePadded<u8>>());
 
 /// Runs `work` on a thread, and waits until its thread-locals are dropped too.
 fn on_a_thread<V: Fixed>(shared: &Arc<Sharded<V>>, work: fn(&Arc<Sharded<V>>)) -> bool {
