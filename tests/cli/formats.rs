@@ -71,7 +71,7 @@ fn junit_fails_on_a_surprise_and_errs_on_an_inconclusive_verdict() {
 #[test]
 fn the_page_stands_alone_and_has_a_panel_behind_each_cell() {
     let page = run(
-        "check --format html --scenario heartbeat --variant atomic --adds 1 --reads 1",
+        "check --format html --scenario heartbeat --variant atomic --adds 1 --reads 2",
         0,
     );
     assert!(!page.contains("http") && !page.contains("<script") && !page.contains("src="));
