@@ -41,6 +41,10 @@ fn two_scrapes_at_once_count_the_same_growth_twice() {
     let advice = ".scenarios([Scenario::Heartbeat, Scenario::Listener, Scenario::JobEnd, \
                   Scenario::TwoWriters, Scenario::Contended])";
     assert!(report.to_string().contains(advice), "{report}");
+    assert!(
+        !report.to_string().contains("Property::RaceFree"),
+        "{report}"
+    );
 }
 
 #[test]

@@ -14,8 +14,9 @@ pub(super) fn on_default_claims(report: &Report, judged: &[Property]) -> Option<
     let fails = |property| failures(report).any(|one| one.property == property);
     let mut rest = judged.to_vec();
     rest.retain(|&property| property != Property::RaceFree && !fails(property));
+    // A check that claimed nothing would only hide the failure.
     if rest.is_empty() {
-        rest.push(Property::RaceFree);
+        return None;
     }
     let names: Vec<_> = violated.iter().map(|one| format!("`{one}`")).collect();
     Some(format!(
