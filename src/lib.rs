@@ -24,6 +24,7 @@
 //!
 //! - `check`: the `model` and `check` modules, on loom and shuttle.
 //! - `metrics`: the `recorder` module, a backend for the `metrics` crate.
+//! - `rayon`: the `parallel` module, to accumulate from rayon's parallel iterators.
 //! - `cli` (default): `check`, and the `accumulus` binary.
 //!
 //! With `default-features = false` there is none of them. Under `--cfg loom` the
@@ -42,6 +43,8 @@ pub mod check;
 pub mod local;
 #[cfg(any(feature = "check", loom))]
 pub mod model;
+#[cfg(feature = "rayon")]
+pub mod parallel;
 pub mod protocol;
 #[cfg(feature = "metrics")]
 pub mod recorder;
@@ -73,3 +76,7 @@ struct OwnType;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/variants.md")]
 struct Variants;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/protocol.md")]
+struct ProtocolPage;

@@ -1,8 +1,8 @@
 //! The short way to count a dataset's rows once.
 
-use super::{Accumulator, Driver, Error, Options, TaskContext};
+use super::{Accumulator, Buffered, Driver, Error, Options, TaskContext};
 use crate::sync::{Backend, DefaultBackend};
-use crate::value::{Ledger, Long, PartitionId};
+use crate::value::{Ledger, Long, PartitionId, PerPartition};
 
 /// A row count has a ledger to itself.
 const DATASET: u64 = 0;
@@ -54,14 +54,24 @@ impl<B: Backend> RowCount<B> {
         partition: u32,
         rows: I,
     ) -> Result<impl Iterator<Item = I::Item> + use<T, I, B>, Error> {
+        let (copy, partition) = self.copy_for(task.as_ref(), partition)?;
+        Ok(copy.track(partition, rows, |_| 1))
+    }
+
+    /// Where `task` commits the count of `partition`.
+    pub(crate) fn copy_for(
+        &self,
+        task: &TaskContext<B>,
+        partition: u32,
+    ) -> Result<(Buffered<PerPartition<Long>, B>, PartitionId), Error> {
         if partition >= self.partitions {
             return Err(Error::OutsideDataset {
                 partition,
                 partitions: self.partitions,
             });
         }
-        let copy = task.as_ref().buffered(&self.ledger.zero_copy())?;
-        Ok(copy.track(PartitionId::new(DATASET, partition), rows, |_| 1))
+        let copy = task.buffered(&self.ledger.zero_copy())?;
+        Ok((copy, PartitionId::new(DATASET, partition)))
     }
 
     /// The number of rows in the whole dataset.

@@ -10,6 +10,8 @@ mod ledger;
 mod listener;
 mod local;
 mod message_limits;
+#[cfg(feature = "rayon")]
+mod parallel;
 #[cfg(feature = "metrics")]
 mod recorder;
 mod row_count;

@@ -1,12 +1,11 @@
-//! Races on the driver: the event loop against listeners, callers and readers.
+//! Races on the driver: the event loop against readers, adds and resets, and against itself.
 
-use super::{Job, NO_ERROR, Twin, total, update};
+use super::{Job, NO_ERROR, Seen, TaskContext, total, update};
 use crate::check::Program;
-use crate::check::scenario::Mailbox;
 use crate::check::subject::Subject;
 use crate::model::rt::marks::end_prologue;
 use crate::model::thread;
-use crate::protocol::{StageKind, TaskResult};
+use crate::protocol::{EndReason, Options, StageKind};
 use crate::suite::variants::{SumAndCount, summing};
 use crate::value::Long;
 
@@ -24,61 +23,7 @@ pub(super) fn driver_read() -> Subject {
     )
 }
 
-fn job_with_results(tasks: usize) -> (Job, Vec<TaskResult>) {
-    let job = Job::new(StageKind::Result, tasks);
-    let results = (0..tasks)
-        .map(|task| job.result(task, &update(task)))
-        .collect();
-    end_prologue();
-    (job, results)
-}
-
-/// Broken twin: the listener thread reads the accumulator, and not the event.
-pub(super) fn listener(tasks: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
-    Program::new(move || {
-        let (job, results) = job_with_results(tasks);
-        let (bus, events) = Mailbox::pair("listener bus");
-        job.driver.on_task_end(move |event| bus.send(event.clone()));
-
-        let accumulator = job.total.clone();
-        let listener = thread::named("listener", move || {
-            let hear = |_| match (events.receive().value(&accumulator), twin) {
-                (Some(&value), Twin::Shipped) => SumAndCount(value),
-                _ => SumAndCount(accumulator.snapshot()),
-            };
-            (0..tasks).map(hear).collect()
-        });
-        results.iter().for_each(|result| job.end(result));
-        listener.join().expect(NO_ERROR)
-    })
-    .invariant(
-        "each event has the value just after its merge",
-        move |heard: &Vec<_>| heard.iter().copied().eq((1..=tasks).map(total)),
-    )
-}
-
-/// Broken twin: the caller does not wait.
-pub(super) fn job_end(tasks: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
-    Program::new(move || {
-        let (job, results) = job_with_results(tasks);
-        let merging = job.clone();
-        let event_loop = thread::named("event loop", move || {
-            results.iter().for_each(|result| merging.end(result));
-        });
-        if twin == Twin::Shipped {
-            job.stage.wait().expect(NO_ERROR);
-        }
-        let seen = job.snapshot();
-        event_loop.join().expect(NO_ERROR);
-        vec![seen]
-    })
-    .invariant("the caller sees every task", move |seen| {
-        *seen == [total(tasks)]
-    })
-}
-
-/// Broken twin: the reader takes the sum and the count from two snapshots.
-pub(super) fn reset(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
+pub(super) fn reset(_: usize) -> Program<Seen> {
     const BEFORE: i64 = 8;
     let values = [
         Long::new(0, 0),
@@ -86,16 +31,13 @@ pub(super) fn reset(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
         Long::new(BEFORE, 1),
         Long::new(BEFORE + 1, 2),
     ];
-    Program::new(move || {
-        let (job, results) = job_with_results(1);
+    Program::new(|| {
+        let (job, results) = Job::with_results(1);
         job.total.add(BEFORE).expect(NO_ERROR);
 
         let (merging, reading) = (job.clone(), job.total.clone());
         let event_loop = thread::named("event loop", move || merging.end(&results[0]));
-        let reader = thread::named("reader", move || match twin {
-            Twin::Shipped => reading.snapshot(),
-            Twin::Broken => Long::new(reading.snapshot().sum(), reading.snapshot().count()),
-        });
+        let reader = thread::named("reader", move || reading.snapshot());
         job.total.reset();
         event_loop.join().expect(NO_ERROR);
         vec![SumAndCount(reader.join().expect(NO_ERROR)), job.snapshot()]
@@ -114,17 +56,11 @@ pub(super) fn reset(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
     })
 }
 
-/// Broken twin: the stage is a map stage, in which every success is merged.
-pub(super) fn two_attempts(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
-    let kind = if twin == Twin::Shipped {
-        StageKind::Result
-    } else {
-        StageKind::ShuffleMap
-    };
+pub(super) fn two_attempts(_: usize) -> Program<Seen> {
     let alone = |attempt| SumAndCount(update(attempt));
-    Program::new(move || {
+    Program::new(|| {
         // The second partition keeps the job open, so that only the output's flag decides.
-        let job = Job::new(kind, 2);
+        let job = Job::new(StageKind::Result, 2);
         let [first, second] = [0, 1].map(|attempt| job.result(0, &update(attempt)));
         end_prologue();
 
@@ -139,4 +75,76 @@ pub(super) fn two_attempts(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
     })
     .reaches("the first attempt wins", move |seen| seen[0] == alone(0))
     .reaches("the second attempt wins", move |seen| seen[0] == alone(1))
+}
+
+/// The outcome is what is merged, and what is in flight.
+pub(super) fn hand_over(_: usize) -> Program<Seen> {
+    let (in_flight, merged) = ([total(0), total(1)], [total(1), total(0)]);
+    Program::new(|| {
+        let job = Job::new(StageKind::ShuffleMap, 1);
+        let task = job.adding(0, &update(0));
+        job.send_heartbeat(&task);
+        let result = task.finish(EndReason::Success).expect(NO_ERROR);
+        end_prologue();
+
+        let merging = job.clone();
+        let event_loop = thread::named("event loop", move || merging.end(&result));
+        let live = job.total.live();
+        event_loop.join().expect(NO_ERROR);
+        vec![SumAndCount(live.committed), SumAndCount(live.in_flight)]
+    })
+    .invariant("the add is either in flight or merged", move |seen| {
+        *seen == in_flight || *seen == merged
+    })
+    .reaches("the reader comes first", move |seen| *seen == in_flight)
+    .reaches("the merge comes first", move |seen| *seen == merged)
+}
+
+pub(super) fn driver_add(_: usize) -> Program<Seen> {
+    Program::new(|| {
+        let (job, results) = Job::with_results(1);
+        let merging = job.clone();
+        let event_loop = thread::named("event loop", move || merging.end(&results[0]));
+        job.total.add(update(1).sum()).expect(NO_ERROR);
+        event_loop.join().expect(NO_ERROR);
+        vec![job.snapshot()]
+    })
+    .invariant("the add and the merge both count", |seen| {
+        *seen == [total(2)]
+    })
+}
+
+/// The outcome is the snapshot of the two accumulators, and then their final values.
+pub(super) fn joint_read(_: usize) -> Program<Seen> {
+    let moments = [[0, 0], [1, 1], [2, 1], [2, 2]].map(|updates| updates.map(total));
+    Program::new(|| {
+        let job = Job::new(StageKind::ShuffleMap, 1);
+        let both = [job.total.clone(), job.driver.register(Options::default())];
+        let task = TaskContext::from(job.start(0));
+        for one in &both {
+            let mut copy = task.register(&one.zero_copy()).expect(NO_ERROR);
+            copy.merge(&update(0));
+        }
+        let result = task.finish(EndReason::Success).expect(NO_ERROR);
+        end_prologue();
+
+        let (merging, adding) = (job.clone(), both.clone());
+        let event_loop = thread::named("event loop", move || {
+            merging.end(&result);
+            for one in &adding {
+                one.merge(&update(1)).expect(NO_ERROR);
+            }
+        });
+        let seen = job.driver.snapshot(&both).expect(NO_ERROR);
+        event_loop.join().expect(NO_ERROR);
+        let at_end = both.iter().map(|one| one.snapshot());
+        seen.into_iter().chain(at_end).map(SumAndCount).collect()
+    })
+    .invariant("no add is lost", |seen: &Seen| seen[2..] == [total(2); 2])
+    .invariant("it has values that there were together", move |seen| {
+        moments.iter().any(|moment| seen[..2] == *moment)
+    })
+    .reaches("the snapshot falls between the adds", move |seen| {
+        seen[..2] == moments[2]
+    })
 }

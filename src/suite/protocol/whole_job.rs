@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Job, NO_ERROR, TaskContext, Twin, total, update};
+use super::{Job, NO_ERROR, Seen, TaskContext, total, update};
 use crate::check::Program;
 use crate::check::scenario::Mailbox;
 use crate::model::sync::Mutex;
 use crate::model::thread;
-use crate::protocol::{EndReason, Heartbeat, Options, StageKind, TaskResult};
+use crate::protocol::{EndReason, Heartbeat, StageKind, TaskResult};
 use crate::suite::variants::SumAndCount;
 use crate::value::Value;
 
@@ -30,12 +30,10 @@ struct Cluster {
     started: Arc<Mutex<Vec<TaskContext>>>,
 }
 
-/// Broken twin: the accumulator counts failed values.
-pub(super) fn whole_job(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
-    Program::new(move || {
-        let options = Options::default().count_failed_values(twin == Twin::Broken);
+pub(super) fn whole_job(_: usize) -> Program<Seen> {
+    Program::new(|| {
         let cluster = Cluster {
-            job: Job::with(options, StageKind::Result, PARTITIONS),
+            job: Job::new(StageKind::Result, PARTITIONS),
             launches: Mailbox::pair("launches").0,
             events: Mailbox::pair("events").0,
             started: Arc::default(),
@@ -63,7 +61,7 @@ pub(super) fn whole_job(_: usize, twin: Twin) -> Program<Vec<SumAndCount>> {
             .chain(reader.join().expect(NO_ERROR))
             .collect()
     })
-    .invariant("the caller sees each partition once", |seen: &Vec<_>| {
+    .invariant("the caller sees each partition once", |seen: &Seen| {
         seen[0] == total(PARTITIONS)
     })
     .invariant("progress never counts a partition twice", |seen| {
