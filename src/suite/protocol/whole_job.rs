@@ -111,6 +111,11 @@ impl Cluster {
             self.started.lock().expect(NO_ERROR).push(task.clone());
             let mut copy = task.register(&self.job.total.zero_copy()).expect(NO_ERROR);
             copy.merge(&update(task.id().partition() as usize));
+            if end != EndReason::Success {
+                // So that the driver always has progress to take back.
+                let heartbeat = task.heartbeat().expect(NO_ERROR);
+                self.events.send(Event::Heartbeat(heartbeat));
+            }
             self.events
                 .send(Event::Ended(task.finish(end).expect(NO_ERROR)));
         }
