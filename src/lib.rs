@@ -45,6 +45,7 @@ pub mod local;
 pub mod model;
 #[cfg(feature = "rayon")]
 pub mod parallel;
+mod portable;
 pub mod protocol;
 #[cfg(feature = "metrics")]
 pub mod recorder;
@@ -80,3 +81,7 @@ struct Variants;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/protocol.md")]
 struct ProtocolPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/values.md")]
+struct ValuesPage;

@@ -1,7 +1,7 @@
 //! The matrices as text, in 100 columns.
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{Table, presets};
+use comfy_table::{ContentArrangement, Table, presets};
 
 use super::matrix::{Mark, Matrix};
 use super::thousands;
@@ -33,8 +33,10 @@ pub(crate) fn table(results: &Results) -> String {
         ));
         parts.push(coloured(&recounts(&matrix)));
         if results.recounts.iter().any(|recount| recount.told) {
-            parts
-                .push("told: the total is short, and the missing partitions are named.".to_owned());
+            parts.push(
+                "told: the total is wrong, and the missing or stale partitions are named."
+                    .to_owned(),
+            );
         }
     }
     let mut notes = bare_table();
@@ -88,7 +90,9 @@ fn recounts(matrix: &Matrix<'_>) -> Table {
                 .chain([thousands(row[0].histories)]),
         );
     }
-    set_gap(&mut table, 2);
+    // It just fits. A surprise is a longer word, which should widen it and not break its names.
+    table.set_content_arrangement(ContentArrangement::Disabled);
+    set_gap(&mut table, 1);
     table
 }
 

@@ -43,6 +43,8 @@ impl<T> From<Collection<T>> for Vec<T> {
 impl<T: Clone + Send + Sync + 'static> Value for Collection<T> {
     type Input = T;
 
+    const MAY_REFUSE: bool = false;
+
     fn add(&mut self, item: T) {
         self.0.push(item);
     }

@@ -4,31 +4,47 @@
 //! | --- | --- |
 //! | [`Long`], [`Double`] | A sum and a count |
 //! | [`Histogram`] | A count per bucket, and a sum |
+//! | [`Min`], [`Max`] | The least or the greatest input |
+//! | [`Counts`] | A count per key |
+//! | [`Sample`] | At most `N` distinct items |
+//! | A tuple of values | Each of them, fed by a tuple of inputs |
 //! | [`Collection`], [`NamedCollection`] | Every item, in merge order |
 //! | [`PerPartition`] | The first complete value of each partition |
 //! | [`Ledger`] | A total that takes each partition once, and a bitmap of those taken |
+//! | [`Latest`] | The latest value of each partition, for partitions that may change |
 //!
 //! Implement [`Value`] for a type of your own, and [`Fixed`] too if it fits in a few words.
 
 mod bounds;
 mod bucket_index;
 mod collection;
+mod counts;
+mod extreme;
 pub(crate) mod fixed;
 mod histogram;
+pub(crate) mod item;
+mod latest;
 mod ledger;
 mod named_collection;
 mod numeric;
 mod per_partition;
+mod sample;
 mod tracked;
+pub(crate) mod tuple;
 
 pub use bounds::{Bounds, HistogramError, Layout, PowersOfTwo};
 pub use collection::Collection;
+pub use counts::Counts;
+pub use extreme::{Max, Min};
 pub use fixed::{Fixed, Words};
 pub use histogram::Histogram;
+pub use item::Item;
+pub use latest::{Computation, Latest};
 pub use ledger::Ledger;
 pub use named_collection::{NamedCollection, NamedItem};
 pub use numeric::{Double, Long, Numeric};
 pub use per_partition::{PartitionId, PerPartition};
+pub use sample::Sample;
 pub use tracked::Tracked;
 
 /// Why a value refused a merge.
@@ -66,6 +82,10 @@ pub type MergeError = Box<dyn std::error::Error + Send + Sync>;
 pub trait Value: Clone + Default + Send + Sync + 'static {
     /// What one add takes.
     type Input;
+
+    /// Whether [`try_merge`](Self::try_merge) can fail. A tuple merges such a member into a copy,
+    /// so that a refusal changes nothing. Set it to `false` to save that copy.
+    const MAY_REFUSE: bool = true;
 
     /// Takes in one input.
     fn add(&mut self, input: Self::Input);

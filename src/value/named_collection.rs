@@ -63,6 +63,8 @@ impl<T> From<NamedCollection<T>> for Vec<T> {
 impl<T: Clone + Send + Sync + 'static> Value for NamedCollection<T> {
     type Input = T;
 
+    const MAY_REFUSE: bool = false;
+
     fn add(&mut self, item: T) {
         self.0.add(item);
     }

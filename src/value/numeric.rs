@@ -62,6 +62,8 @@ macro_rules! sum_and_count {
         impl Value for $name {
             type Input = $sum;
 
+            const MAY_REFUSE: bool = false;
+
             #[inline]
             fn add(&mut self, input: $sum) {
                 self.merge(&Self::new(input, 1));

@@ -88,6 +88,8 @@ impl<V: Value> PerPartition<V> {
 impl<V: Value> Value for PerPartition<V> {
     type Input = (PartitionId, V);
 
+    const MAY_REFUSE: bool = false;
+
     fn add(&mut self, (partition, value): Self::Input) {
         self.0.entry(partition).or_insert(value);
     }

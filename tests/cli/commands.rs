@@ -32,6 +32,36 @@ The total is 60, where 63 is right. Partitions [0] are reported as missing.
 }
 
 #[test]
+fn a_rerun_shuffle_fools_the_ledger_and_not_latest() {
+    let report = json(
+        "check --scenario reshuffle --variant ledger --variant latest",
+        0,
+    );
+    let [ledger, latest] = items(&report, "recounts") else {
+        panic!("{report}");
+    };
+    assert!(
+        ledger["verdict"] == "violated" && ledger["told"] == false,
+        "{ledger}"
+    );
+    assert!(
+        latest["verdict"] == "holds" && latest["totals"] == serde_json::json!([63]),
+        "{latest}"
+    );
+}
+
+#[test]
+fn latest_names_the_partitions_of_an_old_input() {
+    let history = run("explain new-input latest", 0);
+    assert!(
+        history.ends_with(
+            "The total is 1008, where 63 is right. Partitions [0, 1] are reported as stale.\n"
+        ),
+        "{history}"
+    );
+}
+
+#[test]
 fn explain_says_when_there_is_nothing_to_show() {
     assert!(run("explain heartbeat mutex", 0).starts_with("No counterexample was found."));
     assert!(run("explain heartbeat plain exact", 0).contains("promises nothing of `exact`"));

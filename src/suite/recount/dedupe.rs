@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::fault::{Attempt, Fault, PARTITIONS, Reach, records};
+use super::fault::{Attempt, Fault, Job, PARTITIONS, Reach};
 use crate::check::Verdict;
 use crate::check::vocabulary::named_enum;
 use crate::protocol::{Driver, EndReason, Error, Options, StageKind, TaskContext, TaskResult};
 use crate::sync::Std;
-use crate::value::{Collection, Ledger, Long, PartitionId};
+use crate::value::{Collection, Computation, Latest, Ledger, Long, PartitionId, Tracked};
 
 named_enum! {
-    /// How the driver skips repeats. All but the ledger go by the task's partition id.
+    /// How the driver skips repeats. All but the last two go by the task's partition id.
     pub(crate) enum Dedupe {
         /// An ordinary accumulator, which skips nothing.
         None = "none",
@@ -26,6 +26,8 @@ named_enum! {
         LastAttempt = "last-attempt",
         /// Ours: keyed where the add happens, and committed when the records run out.
         Ledger = "ledger",
+        /// Ours: as `ledger`, but keeps the latest values, and names those that are stale.
+        Latest = "latest",
     }
 }
 
@@ -36,16 +38,23 @@ impl Dedupe {
             Fault::Success | Fault::Failure | Fault::Speculation => true,
             Fault::Resubmission => !matches!(self, Self::None | Self::Count),
             Fault::PartialRead | Fault::Mixed => {
-                matches!(self, Self::Map | Self::Bitset | Self::Ledger)
+                matches!(self, Self::Map | Self::Bitset | Self::Ledger | Self::Latest)
             }
-            Fault::Coalesce => self == Self::Ledger,
-            Fault::CachedFailure => false,
+            Fault::Coalesce => matches!(self, Self::Ledger | Self::Latest),
+            Fault::Reshuffle => self == Self::Latest,
+            Fault::CachedFailure | Fault::NewInput => false,
         };
         if holds {
             Verdict::Holds
         } else {
             Verdict::Violated
         }
+    }
+
+    /// Whether it promises to name the partitions that make a total wrong.
+    pub(super) fn must_tell(self, fault: Fault) -> bool {
+        let partitions_change = matches!(fault, Fault::Reshuffle | Fault::NewInput);
+        self == Self::Latest || self == Self::Ledger && !partitions_change
     }
 }
 
@@ -54,12 +63,21 @@ const DATASET: u64 = 0;
 /// A task's partition id, the sum of what it computed, and whether it ran out of records.
 type Part = (u32, i64, bool);
 
+/// A total, and the partitions that are said to be missing from it or stale in it.
+#[derive(Default)]
+pub(super) struct Claim {
+    pub(super) total: i64,
+    pub(super) missing: Vec<u32>,
+    pub(super) stale: Vec<u32>,
+}
+
 /// What the driver holds after a history. The known cures are folds over `parts`, which has what
 /// they would be sent, in the order of merges.
 pub(super) struct Totals {
     ordinary: Long,
     parts: Collection<Part>,
     ledger: Ledger<Long>,
+    latest: Latest<Long>,
 }
 
 impl Totals {
@@ -72,25 +90,31 @@ impl Totals {
         let ordinary = driver.register::<Long>(Options::default());
         let parts = driver.register::<Collection<Part>>(Options::default());
         let ledger = driver.register::<Ledger<Long>>(Options::default());
+        let latest = driver.register::<Latest<Long>>(Options::default());
         let main_job = driver.start_stage(StageKind::ShuffleMap, PARTITIONS);
+        let second_job = driver.start_stage(StageKind::Result, PARTITIONS);
 
         for attempt in history {
-            let id = match attempt.in_main_job {
-                true => driver.start_task(&main_job, attempt.task_partition)?,
-                false => driver.start_task(&driver.start_stage(StageKind::Result, 1), 0)?,
+            let id = match attempt.job {
+                Job::Main => driver.start_task(&main_job, attempt.task_partition)?,
+                Job::Second => driver.start_task(&second_job, attempt.task_partition)?,
+                Job::Own => driver.start_task(&driver.start_stage(StageKind::Result, 1), 0)?,
             };
             let task = TaskContext::<Std>::from(id);
             let mut ordinary = task.register(&ordinary.zero_copy())?;
             let parts = task.register_buffered(&parts.zero_copy())?;
             let ledger = task.register_buffered(&ledger.zero_copy())?;
+            let latest = task.register_buffered(&latest.zero_copy())?;
+            // Another job has a later stage, and a later shuffle is a later attempt at the stage.
+            let computation = Computation::new(id.stage(), attempt.data as u64);
             let is_whole = attempt.reach == Reach::Everything;
             if attempt.reach != Reach::Nothing {
                 for partition in attempt.partitions.clone() {
-                    let tracked = ledger.track(
-                        PartitionId::new(DATASET, partition),
-                        records(partition),
-                        |n| *n,
-                    );
+                    let records = attempt.data.records(partition);
+                    let partition = PartitionId::new(DATASET, partition);
+                    let commit = |sum| latest.add((partition, computation, sum));
+                    let tracked =
+                        Tracked::new(ledger.track(partition, records, |n| *n), |n| *n, commit);
                     let wanted = if is_whole { usize::MAX } else { 1 };
                     tracked.take(wanted).for_each(|record| ordinary.add(record));
                 }
@@ -105,11 +129,11 @@ impl Totals {
             ordinary: ordinary.snapshot(),
             parts: parts.snapshot(),
             ledger: ledger.snapshot(),
+            latest: latest.snapshot(),
         })
     }
 
-    /// The total, and the partitions that are said to be missing from it.
-    pub(super) fn under(&self, dedupe: Dedupe) -> (i64, Vec<u32>) {
+    pub(super) fn under(&self, dedupe: Dedupe) -> Claim {
         let any = || {
             self.parts
                 .items()
@@ -137,13 +161,24 @@ impl Totals {
                     .sum()
             }
             Dedupe::Ledger => {
-                return (
-                    self.ledger.total().sum(),
-                    self.ledger.missing(DATASET, PARTITIONS),
-                );
+                return Claim {
+                    total: self.ledger.total().sum(),
+                    missing: self.ledger.missing(DATASET, PARTITIONS),
+                    stale: Vec::new(),
+                };
+            }
+            Dedupe::Latest => {
+                return Claim {
+                    total: self.latest.total().sum(),
+                    missing: self.latest.missing(DATASET, PARTITIONS),
+                    stale: self.latest.stale(DATASET),
+                };
             }
         };
-        (total, Vec::new())
+        Claim {
+            total,
+            ..Claim::default()
+        }
     }
 }
 

@@ -7,11 +7,32 @@ use crate::check::vocabulary::named_enum;
 use crate::protocol::EndReason::{self, Exception, Killed, SpeculativeLoser, Success};
 
 pub(super) const PARTITIONS: u32 = 3;
-pub(super) const RIGHT_TOTAL: i64 = (1 << (2 * PARTITIONS)) - 1;
 
-/// Powers of two, so that a total names its records.
-pub(super) fn records(partition: u32) -> [i64; 2] {
-    [1 << (2 * partition), 2 << (2 * partition)]
+/// Which records the partitions hold when an attempt computes them. The greater is the later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Data {
+    /// Other records, before the input changed.
+    OldInput,
+    /// The final records, as a first run of a shuffle dealt them out.
+    FirstShuffle,
+    Final,
+}
+
+impl Data {
+    /// Powers of two, so that a total names its records.
+    pub(super) fn records(self, partition: u32) -> [i64; 2] {
+        let exponents = match self {
+            Self::OldInput => [0, 1].map(|nth| 2 * (PARTITIONS + partition) + nth),
+            Self::FirstShuffle => [partition, PARTITIONS + partition],
+            Self::Final => [2 * partition, 2 * partition + 1],
+        };
+        exponents.map(|exponent| 1 << exponent)
+    }
+
+    pub(super) fn sum(self, partitions: impl IntoIterator<Item = u32>) -> i64 {
+        let records = partitions.into_iter().flat_map(|it| self.records(it));
+        records.sum()
+    }
 }
 
 named_enum! {
@@ -33,6 +54,10 @@ named_enum! {
         Coalesce = "coalesce",
         /// An attempt caches its partition and fails; the retry reads the cache.
         CachedFailure = "cached-failure",
+        /// The stage is run again with other records in each partition. Old results may come late.
+        Reshuffle = "reshuffle",
+        /// The input changes after one job, and another job reads some or all partitions.
+        NewInput = "new-input",
     }
 }
 
@@ -44,12 +69,23 @@ pub(super) enum Reach {
     Everything,
 }
 
+/// The job that an attempt belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Job {
+    /// The main job's map stage.
+    Main,
+    /// A later job, which may have a task for each partition.
+    Second,
+    /// A job of this one task.
+    Own,
+}
+
 #[derive(Clone)]
 pub(super) struct Attempt {
-    /// Whether it is of the main job's map stage, or of a job of its own.
-    pub(super) in_main_job: bool,
+    pub(super) job: Job,
     pub(super) task_partition: u32,
     pub(super) partitions: Range<u32>,
+    pub(super) data: Data,
     pub(super) reach: Reach,
     pub(super) end: EndReason,
     pub(super) is_resubmitted: bool,
@@ -62,16 +98,17 @@ impl Fault {
     /// What may happen to `partition`, apart from a single success.
     fn stories(self, partition: u32) -> Vec<Story> {
         let attempt = |reach, end| Attempt {
-            in_main_job: true,
+            job: Job::Main,
             task_partition: partition,
             partitions: partition..partition + 1,
+            data: Data::Final,
             reach,
             end,
             is_resubmitted: false,
         };
         let success = || attempt(Reach::Everything, Success);
         let other_job = |reach| Attempt {
-            in_main_job: false,
+            job: Job::Own,
             ..attempt(reach, Success)
         };
         let around = |other: Attempt| [vec![other.clone(), success()], vec![success(), other]];
@@ -118,6 +155,23 @@ impl Fault {
                     attempt(Reach::Everything, Exception),
                     attempt(Reach::Nothing, Success),
                 ]]
+            }
+            Self::Reshuffle => around(Attempt {
+                data: Data::FirstShuffle,
+                ..success()
+            })
+            .into(),
+            Self::NewInput => {
+                let before = Attempt {
+                    data: Data::OldInput,
+                    ..success()
+                };
+                let after = Attempt {
+                    job: Job::Second,
+                    ..success()
+                };
+                // The first job reads every partition, so there is no story without it.
+                return vec![vec![before.clone()], vec![before, after]];
             }
         }
         .into_iter()
@@ -167,17 +221,23 @@ fn interleave(
 
 impl fmt::Display for Attempt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let job = if self.in_main_job {
+        let job = if self.job == Job::Main {
             "The job's"
         } else {
             "Another job's"
         };
+        let records = |partition| self.data.records(partition);
         let all: Vec<_> = self.partitions.clone().flat_map(records).collect();
         write!(f, "{job} task {} ", self.task_partition)?;
         match self.reach {
             Reach::Nothing => write!(f, "reads the cache")?,
             Reach::FirstRecord => write!(f, "computes only {} of {all:?}", all[0])?,
             Reach::Everything => write!(f, "computes {all:?}")?,
+        }
+        match self.data {
+            Data::OldInput => write!(f, " of the old input")?,
+            Data::FirstShuffle => write!(f, " of the first shuffle")?,
+            Data::Final => {}
         }
         write!(f, ", and ends with {:?}.", self.end)?;
         if self.is_resubmitted {

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::results::Standing;
 use crate::check::{Coverage, Verdict};
 pub(crate) use dedupe::Dedupe;
-use dedupe::Totals;
+use dedupe::{Claim, Totals};
 pub(crate) use fault::Fault;
-use fault::{PARTITIONS, RIGHT_TOTAL};
+use fault::{Data, PARTITIONS};
 
 /// One dedupe's verdict on the total, under one fault.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub(crate) struct Recount {
     pub(crate) note: Option<String>,
     pub(crate) histories: u64,
     pub(crate) totals: BTreeSet<i64>,
-    /// Whether every wrong total came with just the missing partitions named.
+    /// Whether every wrong total came with just the missing or stale partitions named.
     pub(crate) told: bool,
     pub(crate) counterexample: Option<WrongHistory>,
 }
@@ -55,40 +55,48 @@ impl Recount {
         }
     }
 
-    /// A ledger that is wrong must say so, whatever else is expected.
+    /// A dedupe of ours that is wrong must say so, whatever else is expected.
     pub(crate) fn standing(&self) -> Standing {
-        if self.dedupe == Dedupe::Ledger && self.verdict == Verdict::Violated && !self.told {
+        if self.dedupe.must_tell(self.fault) && self.verdict == Verdict::Violated && !self.told {
             return Standing::Surprise;
         }
         Standing::of(self.verdict, Some(self.expected))
     }
 
     fn observe(&mut self, history: &[fault::Attempt], totals: &Totals) {
-        let (total, missing) = totals.under(self.dedupe);
+        let Claim {
+            total,
+            missing,
+            stale,
+        } = totals.under(self.dedupe);
+        // The right total is that of the latest data that any attempt saw, all of it.
+        let seen = || history.iter().map(|attempt| attempt.data);
+        let (old, new) = (
+            seen().min().unwrap_or(Data::Final),
+            seen().max().unwrap_or(Data::Final),
+        );
+        let right = new.sum(0..PARTITIONS);
         self.histories += 1;
         self.totals.insert(total);
-        if total == RIGHT_TOTAL && missing.is_empty() {
+        if total == right && missing.is_empty() && stale.is_empty() {
             return;
         }
-        let lost: i64 = missing
-            .iter()
-            .flat_map(|&partition| fault::records(partition))
-            .sum();
-        let is_told = total + lost == RIGHT_TOTAL;
+        let named = missing.iter().chain(&stale).copied();
+        let is_told = total != right && total - old.sum(stale.clone()) + new.sum(named) == right;
         self.told = is_told && (self.told || self.counterexample.is_none());
         if self
             .counterexample
             .as_ref()
             .is_none_or(|best| history.len() < best.events.len())
         {
-            let told = if is_told {
-                format!(" Partitions {missing:?} are reported as missing.")
-            } else {
-                String::new()
-            };
+            let told: String = [(missing, "missing"), (stale, "stale")]
+                .iter()
+                .filter(|(named, _)| is_told && !named.is_empty())
+                .map(|(named, state)| format!(" Partitions {named:?} are reported as {state}."))
+                .collect();
             self.counterexample = Some(WrongHistory {
                 events: history.iter().map(ToString::to_string).collect(),
-                explanation: format!("The total is {total}, where {RIGHT_TOTAL} is right.{told}"),
+                explanation: format!("The total is {total}, where {right} is right.{told}"),
             });
         }
     }
