@@ -3,68 +3,164 @@
 import os
 import sys
 import time
+from collections import Counter
+from decimal import Decimal
+from functools import partial
+from itertools import cycle, islice
 from statistics import median
 
-from accumulus._native import Partial
+from accumulus._native import Partial, commit
 from accumulus._transport import Inbox, Messages
-from accumulus.spark import track
-from pyspark import SparkConf, SparkContext
+from accumulus.spark import Counts, Max, Sample, Total, track
+from pyspark import AccumulatorParam, SparkConf, SparkContext
+from pyspark.accumulators import AddingAccumulatorParam
+from pyspark.sql import Row
 
-ROWS = 10_000_000
+ROWS = 4_000_000
+PARTITIONS = 4
 ROUNDS = 5
 
 
-def seconds(work):
+# PySpark's side is written as a user would write it, with no call but `add`.
+def add_one(totals, rows):
+    [total] = totals
+    for row in rows:
+        total.add(1)
+        yield row
+
+
+def add_row(totals, rows):
+    [total] = totals
+    for row in rows:
+        total.add(row)
+        yield row
+
+
+def add_second(totals, rows):
+    [total] = totals
+    for row in rows:
+        total.add(row[1])
+        yield row
+
+
+def add_three(totals, rows):
+    count, total, odd = totals
+    for row in rows:
+        count.add(1)
+        total.add(row)
+        odd.add(row & 1)
+        yield row
+
+
+class Greatest(AccumulatorParam):
+    def zero(self, value):
+        return 0
+
+    def addInPlace(self, value1, value2):
+        return value2 if value2 > value1 else value1
+
+
+class ByKey(AccumulatorParam):
+    def zero(self, value):
+        return {}
+
+    def addInPlace(self, value1, value2):
+        if isinstance(value2, dict):
+            return dict(Counter(value1) + Counter(value2))
+        value1[value2] = value1.get(value2, 0) + 1
+        return value1
+
+
+class FirstTen(AccumulatorParam):
+    """The usual way to keep some rows, which is no fair sample."""
+
+    def zero(self, value):
+        return []
+
+    def addInPlace(self, value1, value2):
+        if len(value1) < 10:
+            return (value1 + (value2 if isinstance(value2, list) else [value2]))[:10]
+        return value1
+
+
+def wide(n):
+    return Row(**{f"column{index}": (n, str(n), n / 8)[index % 3] for index in range(12)})
+
+
+# How to make a row of a number, PySpark's loop, our measures, and PySpark's way to add if it is
+# not `+`. The floats add up exactly.
+LOADS = {
+    "counting ints": (int, add_one, (lambda row: 1,)),
+    "summing floats": (lambda n: n / 8, add_row, (lambda row: row,)),
+    "summing Decimals": (lambda n: Decimal(n) / 100, add_row, (lambda row: row,)),
+    "summing in pairs": (lambda n: (str(n), n), add_second, (lambda row: row[1],)),
+    "counting wide Rows": (wide, add_one, (lambda row: 1,)),
+    "three sums": (int, add_three, (lambda row: 1, lambda row: row, lambda row: row & 1)),
+    "Max": (int, add_row, (Max(lambda row: row),), Greatest()),
+    "Counts": (int, add_row, (Counts(lambda row: row),), ByKey()),
+    "Sample": (int, add_row, (Sample(lambda row: row, 10),), FirstTen()),
+}
+
+
+def timed(work):
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    result = work()
+    return time.perf_counter() - start, result
 
 
-def passes(sc):
-    rows = sc.range(ROWS, numSlices=4)
+def passes(sc, name, make_row, adding, measures, param=None):
+    param = param or AddingAccumulatorParam(0)
+
+    def make_rows(_):
+        return islice(cycle(map(make_row, range(1000))), ROWS // PARTITIONS)
+
+    rows = sc.range(PARTITIONS, numSlices=PARTITIONS).mapPartitions(make_rows)
 
     def untracked():
         assert rows.mapPartitions(lambda part: (row for row in part)).count() == ROWS
 
     def sparks():
-        total = sc.accumulator(0)
-
-        def adding(part):
-            for row in part:
-                total.add(1)
-                yield row
-
-        assert rows.mapPartitions(adding).count() == total.value == ROWS
+        totals = [sc.accumulator(param.zero(None), param) for _ in measures]
+        assert rows.mapPartitions(partial(adding, totals)).count() == ROWS
+        return [total.value for total in totals]
 
     def ours():
-        tracked, total = track(rows, lambda row: 1)
-        assert tracked.count() == total.value == ROWS
+        tracked, totals = track(rows, measures)
+        assert tracked.count() == ROWS
+        return [total.value for total in totals]
 
-    contestants = {"no accumulator": untracked, "PySpark's add": sparks, "track": ours}
     # In turn, so that a slow spell of the machine falls on all alike. The first round warms up.
-    rounds = [[seconds(work) for work in contestants.values()] for _ in range(ROUNDS + 1)][1:]
-    for name, times in zip(contestants, zip(*rounds, strict=True), strict=True):
-        print(f"{ROWS:,} rows, {name}: {median(times):.2f} s")
+    rounds = [[timed(work) for work in (untracked, sparks, ours)] for _ in range(ROUNDS + 1)][1:]
+    for _, (_, theirs), (_, our) in rounds:
+        assert len(our[0]) == len(theirs[0]) if isinstance(param, FirstTen) else our == theirs
+    bare, add, tracked = (median(it for it, _ in times) for times in zip(*rounds, strict=True))
+    print(
+        f"{name}: no accumulator {bare:.2f} s, PySpark's add {add:.2f} s, "
+        f"track {tracked:.2f} s ({tracked / add:.2f} times)"
+    )
 
 
 def driver(partitions):
-    """The driver's own work for each task's update, without Spark's scheduling around it."""
-    updates = [[Partial().commit(partition)] for partition in range(partitions)]
+    """The driver's own work for each task's update and one read, without Spark's scheduling."""
+    one = Partial()
+    one.add_all([1])
+    updates = [[commit(index, 0, index, [one])] for index in range(partitions)]
 
     def receive():
         inbox, messages = Inbox(), Messages()
         for update in updates:
             messages.addInPlace(inbox, update)
-        assert inbox.ledger.missing(partitions) == []
+        assert Total(inbox, partitions).value == partitions
 
-    each = median(seconds(receive) for _ in range(ROUNDS)) / partitions
-    print(f"{partitions:,} partitions, driver: {each * 1e9:.0f} ns each")
+    each = median(timed(receive)[0] for _ in range(ROUNDS)) / partitions
+    print(f"{partitions:,} partitions, driver: {each * 1e6:.1f} us each")
 
 
 if __name__ == "__main__":
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     conf = SparkConf().set("spark.ui.enabled", "false").set("spark.log.level", "ERROR")
     with SparkContext("local[2]", conf=conf.set("spark.ui.showConsoleProgress", "false")) as sc:
-        passes(sc)
-    for partitions in (10_000, 100_000, 1_000_000):
+        for name, load in LOADS.items():
+            passes(sc, name, *load)
+    for partitions in (1_000, 10_000, 100_000):
         driver(partitions)

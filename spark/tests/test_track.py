@@ -5,13 +5,12 @@ import math
 import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
 
 import pytest
-from accumulus._native import Ledger, Partial
-from accumulus._transport import Inbox
-from accumulus.spark import Snapshot, Total, track
+from accumulus.spark import Counts, Max, Min, Sample, Snapshot, track
+from pyspark.sql import Row
 
 
 def test_it_is_lazy_and_keeps_the_rows_and_the_partitioner(sc):
@@ -20,7 +19,7 @@ def test_it_is_lazy_and_keeps_the_rows_and_the_partitioner(sc):
     assert tracked.partitioner == pairs.partitioner is not None
     assert (total.value, total.count, total.complete, total.missing) == (0, 0, False, [0, 1, 2])
     assert math.isnan(total.avg)
-    assert tracked.glom().collect() == pairs.glom().collect()
+    assert tracked.glom().map(sorted).collect() == pairs.glom().map(sorted).collect()
     assert repr(total) == "Total(value=10, count=10, complete=True)"
 
 
@@ -29,14 +28,59 @@ def test_it_streams_a_partition(sc):
     assert track(endless, lambda n: n)[0].take(3) == [0, 1, 2]
 
 
-@pytest.mark.parametrize(
-    ("numbers", "total"),
-    [([2**60, 1], 2**60 + 1), ([1, 0.5, Fraction(1, 4)], 1.75), ([True, False, True], 2)],
-)
-def test_ints_stay_exact_and_floats_join_them(sc, numbers, total):
-    rdd, ours = track(sc.parallelize(numbers, 2), lambda n: n)
+def test_named_measures_of_every_kind_count_once(sc):
+    @dataclass(frozen=True)
+    class Local:
+        """Executors cannot import this class, as they cannot one of a notebook."""
+
+        shop: str
+
+    prices = [Decimal("0.10"), None, Decimal("0.20"), Decimal("7.00"), None, Decimal("0.10")]
+    sales = [Row(shop=shop, price=price) for shop, price in zip("abacab", prices, strict=True)]
+    rdd, totals = track(
+        sc.parallelize(sales, 3),
+        {
+            "rows": lambda sale: 1,
+            "takings": lambda sale: sale.price,
+            "cheapest": Min(lambda sale: sale.price),
+            "last shop": Max(lambda sale: sale.shop),
+            "by shop": Counts(lambda sale: Local(sale.shop)),
+            "unpriced": Sample(lambda sale: sale if sale.price is None else None, 5),
+        },
+    )
+    assert (totals.complete, totals.missing) == (False, [0, 1, 2])
+    assert rdd.collect() == sales
+    sc.runJob(rdd, list, [1])
+
+    now = totals.snapshot()
+    assert sorted(now.pop("unpriced").value) == [sales[4], sales[1]]
+    assert {name: (it.value, it.count, it.skipped) for name, it in now.items()} == {
+        "rows": (6, 6, 0),
+        "takings": (Decimal("7.40"), 4, 2),
+        "cheapest": (Decimal("0.10"), 4, 2),
+        "last shop": ("c", 6, 0),
+        "by shop": ({Local("a"): 3, Local("b"): 2, Local("c"): 1}, 6, 0),
+    }
+    assert totals.complete
+    assert len(totals) == 6
+    assert repr(totals["takings"]) == (
+        "Total(value=Decimal('7.40'), count=4, skipped=2, complete=True)"
+    )
+
+
+def test_a_tuple_of_measures_gives_exact_totals(sc):
+    numbers = sc.parallelize([1e16, 1.0, -1e16, 0.0], 4)
+    rdd, (ints, floats) = track(numbers, (lambda n: 2**62, lambda n: n))
     rdd.count()
-    assert (ours.value, type(ours.value)) == (total, type(total))
+    assert (ints.value, floats.value) == (2**64, 1.0)
+
+
+def test_an_iterator_that_the_measure_reads_reaches_the_job_whole(sc):
+    rows = sc.parallelize([[1, 2], [3, 4, 5]], 2).map(iter)
+    rdd, total = track(rows, sum)
+    assert rdd.map(list).collect() == [[1, 2], [3, 4, 5]]
+    assert [list(row) for row in rdd.collect()] == [[1, 2], [3, 4, 5]]
+    assert (total.value, total.complete) == (15, True)
 
 
 def test_a_value_that_is_not_a_number_fails_the_job_and_says_so(sc):
@@ -45,24 +89,17 @@ def test_a_value_that_is_not_a_number_fails_the_job_and_says_so(sc):
         rdd.count()
 
 
-@pytest.mark.parametrize(
-    ("value", "error", "cause"),
-    [
-        (None, TypeError, "not NoneType"),
-        (Decimal(1), TypeError, "not Decimal"),
-        (2**63, OverflowError, "over 64 bits"),
-    ],
-)
-def test_what_cannot_be_added_exactly_is_refused(value, error, cause):
-    with pytest.raises(error, match=cause):
-        Partial().add(value)
-
-
 def test_wrong_calls_say_what_is_wanted(sc):
     with pytest.raises(TypeError, match="takes an RDD, not list"):
         track([1], lambda row: 1)
     with pytest.raises(TypeError, match="function of a row, not int"):
         track(sc.emptyRDD(), 1)
+    with pytest.raises(TypeError, match="function of a row, not str"):
+        track(sc.emptyRDD(), {"rows": "price"})
+    with pytest.raises(ValueError, match="at least one measure"):
+        track(sc.emptyRDD(), {})
+    with pytest.raises(TypeError, match="read on the driver"):
+        pickle.dumps(track(sc.emptyRDD(), {"rows": len})[1])
     with pytest.raises(TypeError, match="read on the driver"):
         pickle.dumps(track(sc.emptyRDD(), len)[1])
 
@@ -82,19 +119,3 @@ def test_another_thread_reads_while_the_job_runs(sc, tmp_path):
         job.result()
     assert meanwhile == Snapshot(2850, 75, 38.0, complete=False)
     assert total.value == 5050
-
-
-VERSION_1 = b"ACCU\x01\x1dper-partition<python-numbers>\x01\x00\x02\x0e\x01" + bytes(9)
-
-
-def test_version_1_of_the_message_opens_whole():
-    ledger = Ledger()
-    ledger.record(VERSION_1)
-    assert (ledger.totals(3), ledger.missing(3)) == ((7, 1, 7.0, False), [0, 1])
-
-
-def test_an_update_of_another_version_reaches_the_reader():
-    inbox = Inbox()
-    inbox.extend([VERSION_1.replace(b"ACCU\x01", b"ACCU\x02")])
-    with pytest.raises(RuntimeError, match="format version 2"):
-        Total(inbox, 1).snapshot()

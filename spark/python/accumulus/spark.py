@@ -1,94 +1,64 @@
-"""Sums in PySpark transformations that count each partition once, however often it is computed."""
+"""Totals in PySpark transformations that count each partition once, however often it is computed.
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+For a DataFrame, use Spark's own `DataFrame.observe`.
+"""
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import partial
+from typing import Any, TypeAlias, TypeVar, overload
 
 from pyspark import RDD, Accumulator
 
-from accumulus._native import Partial
+from accumulus._measures import Counts, Max, Measure, Min, Sample, Sum
+from accumulus._task import measured
+from accumulus._totals import Snapshot, Total, Totals
 from accumulus._transport import Inbox, Messages
 
-__all__ = ["Snapshot", "Total", "track"]
+__all__ = ["Counts", "Max", "Min", "Sample", "Snapshot", "Sum", "Total", "Totals", "track"]
 
 Row = TypeVar("Row")
+_OneMeasure: TypeAlias = Callable[[Row], float | Decimal | None] | Measure[Row]
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """A `Total` at one moment."""
-
-    value: int | float
-    count: int
-    avg: float
-    complete: bool
-
-
-class Total:
-    """What `track` has counted so far. Any driver thread may read it, also while a job runs."""
-
-    def __init__(self, inbox: Inbox, partitions: int) -> None:
-        self._inbox = inbox
-        self._partitions = partitions
-
-    def snapshot(self) -> Snapshot:
-        """The fields below, taken together. While a job runs, two reads may fall apart."""
-        return Snapshot(*self._inbox.ledger.totals(self._partitions))
-
-    @property
-    def value(self) -> int | float:
-        """The sum: an int, unless a float was added."""
-        return self.snapshot().value
-
-    @property
-    def count(self) -> int:
-        """The number of rows."""
-        return self.snapshot().count
-
-    @property
-    def avg(self) -> float:
-        """The sum over the count. The average of nothing is NaN."""
-        return self.snapshot().avg
-
-    @property
-    def complete(self) -> bool:
-        """Whether every partition is counted."""
-        return self.snapshot().complete
-
-    @property
-    def missing(self) -> list[int]:
-        """The partitions that are not counted yet, in order."""
-        return self._inbox.ledger.missing(self._partitions)
-
-    def __repr__(self) -> str:
-        now = self.snapshot()
-        return f"Total(value={now.value}, count={now.count}, complete={now.complete})"
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a Total is read on the driver; give the task its value instead")
-
-
-def track(rdd: "RDD[Row]", measure: Callable[[Row], float]) -> "tuple[RDD[Row], Total]":
+@overload
+def track(rdd: "RDD[Row]", measure: _OneMeasure[Row]) -> "tuple[RDD[Row], Total]": ...
+@overload
+def track(
+    rdd: "RDD[Row]", measure: Mapping[str, _OneMeasure[Row]]
+) -> "tuple[RDD[Row], Totals]": ...
+@overload
+def track(
+    rdd: "RDD[Row]", measure: tuple[_OneMeasure[Row], ...]
+) -> "tuple[RDD[Row], tuple[Total, ...]]": ...
+def track(rdd: "RDD[Row]", measure: Any) -> "tuple[RDD[Row], Any]":
     """Returns an RDD of the same rows, and the total of `measure` over them.
 
-    Nothing runs until an action on the returned RDD does. A partition is counted the first time
-    that a successful task reads it to its end.
+    A measure is a function of a row, whose values are summed, or such a function in a `Min`, `Max`,
+    `Counts` or `Sample`. A dict of measures gives `Totals` by the same names, and a tuple of
+    measures gives a tuple of totals.
+
+    Nothing runs until an action on the returned RDD does. A partition is counted when a successful
+    task reads it to its end. If it is computed again, the new value replaces the old.
     """
     if not isinstance(rdd, RDD):
-        raise TypeError(f"track takes an RDD, not {type(rdd).__name__}; for a DataFrame, use .rdd")
-    if not callable(measure):
-        raise TypeError(f"the measure must be a function of a row, not {type(measure).__name__}")
-    inbox = Inbox()
+        raise TypeError(
+            f"track takes an RDD, not {type(rdd).__name__}; "
+            "for a DataFrame, use its observe method, or its .rdd"
+        )
+    is_named = isinstance(measure, Mapping) and not callable(measure)
+    is_tuple = isinstance(measure, tuple) and not callable(measure)
+    given = measure.values() if is_named else measure if is_tuple else [measure]
+    measures = [one if isinstance(one, Measure) else Sum(one) for one in given]
+    if not measures:
+        raise ValueError("track needs at least one measure")
+
+    inbox, partitions = Inbox(), rdd.getNumPartitions()
     commits: Accumulator[Any] = rdd.context.accumulator(inbox, Messages())
+    passing = partial(measured, measures, commits)
+    tracked = rdd.mapPartitionsWithIndex(passing, preservesPartitioning=True)
 
-    # `partition` is this RDD's own index, not the task's, which differs after a coalesce.
-    def measured(partition: int, rows: Iterable[Row]) -> Iterator[Row]:
-        partial = Partial()
-        add = partial.add
-        for row in rows:
-            add(measure(row))
-            yield row
-        commits.add([partial.commit(partition)])
-
-    tracked = rdd.mapPartitionsWithIndex(measured, preservesPartitioning=True)
-    return tracked, Total(inbox, rdd.getNumPartitions())
+    totals = [Total(inbox, partitions, one, position) for position, one in enumerate(measures)]
+    if is_named:
+        return tracked, Totals(inbox, partitions, dict(zip(measure, totals, strict=True)))
+    return tracked, tuple(totals) if is_tuple else totals[0]

@@ -1,0 +1,151 @@
+"""What a task does with the values of one measure, over one partition.
+
+Values arrive in batches, so that the work per value is done by loops in C or Rust.
+"""
+
+import heapq
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from itertools import islice
+from typing import Any
+
+from pyspark.serializers import CloudPickleSerializer
+
+from accumulus._native import Partial, rank
+
+_dumps: Callable[[object], bytes] = CloudPickleSerializer().dumps  # type: ignore[no-untyped-call]
+
+
+class Fold(ABC):
+    def __init__(self, measure: Callable[[Any], Any]) -> None:
+        self.measure = measure
+
+    @abstractmethod
+    def add_all(self, values: list[Any]) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> Partial: ...
+
+
+class SumFold(Fold):
+    def __init__(self, measure: Callable[[Any], Any]) -> None:
+        super().__init__(measure)
+        self._partial = Partial()
+
+    def add_all(self, values: list[Any]) -> None:
+        self._partial.add_all(values)
+
+    def finish(self) -> Partial:
+        return self._partial
+
+
+class ObjectFold(Fold):
+    """A fold whose result is made of Python objects, and so travels as a pickle."""
+
+    def __init__(self, measure: Callable[[Any], Any]) -> None:
+        super().__init__(measure)
+        self._count = self._skipped = 0
+
+    def _note(self, values: list[Any], skipped: int) -> None:
+        self._count += len(values) - skipped
+        self._skipped += skipped
+
+    def _partial(self, state: object, contents: Iterable[object]) -> Partial:
+        """Two states are equal if their `contents` have the same reprs, in any order."""
+        text = repr(sorted(map(repr, contents)))
+        digest = blake2b(text.encode(), digest_size=16).digest()
+        return Partial.of_state(self._count, self._skipped, digest, _dumps(state))
+
+
+def _unhashable(kind: str, error: TypeError) -> TypeError:
+    return TypeError(f"the measure of a {kind} must return something hashable ({error})")
+
+
+def extreme(choose: Callable[..., Any], values: list[Any]) -> list[Any]:
+    """The `min` or `max` of `values`, in a list that is empty if they are. NaN is the greatest."""
+    ordered = [value for value in values if value == value]
+    if len(ordered) < len(values) and (choose is max or not ordered):
+        return [next(value for value in values if value != value)]
+    return [choose(ordered)] if ordered else []
+
+
+class ExtremeFold(ObjectFold):
+    def __init__(self, measure: Callable[[Any], Any], choose: Callable[..., Any]) -> None:
+        super().__init__(measure)
+        self._choose = choose
+        self._best: list[Any] = []
+
+    def add_all(self, values: list[Any]) -> None:
+        present = [value for value in values if value is not None]
+        self._note(values, skipped=len(values) - len(present))
+        try:
+            # The job has had the rows by now, and may have changed a mutable value.
+            hash(tuple(present))
+        except TypeError as error:
+            raise _unhashable("Min or Max", error) from None
+        self._best = extreme(self._choose, self._best + present)
+
+    def finish(self) -> Partial:
+        return self._partial(self._best, self._best)
+
+
+def count_into(counts: Counter[Any], keys: Iterable[Any]) -> None:
+    """`counts.update(keys)`, but with one key for all NaNs, which equal nothing."""
+    known = len(counts)
+    counts.update(keys)
+    new = islice(reversed(counts), len(counts) - known)
+    for nan in [key for key in new if key != key]:
+        count = counts.pop(nan)
+        counts[math.nan] += count
+
+
+class CountsFold(ObjectFold):
+    def __init__(self, measure: Callable[[Any], Any]) -> None:
+        super().__init__(measure)
+        self._counts: Counter[Any] = Counter()
+
+    def add_all(self, values: list[Any]) -> None:
+        try:
+            count_into(self._counts, values)
+        except TypeError as error:
+            raise _unhashable("Counts", error) from None
+        self._note(values, skipped=self._counts.pop(None, 0))
+
+    def finish(self) -> Partial:
+        return self._partial(self._counts, self._counts.items())
+
+
+class SampleFold(ObjectFold):
+    """Keeps the items of the least ranks. A rank is a hash, so the order of rows plays no part."""
+
+    def __init__(self, measure: Callable[[Any], Any], size: int) -> None:
+        pickles: dict[int, bytes] = {}
+        negated_ranks: list[int] = []  # A heap, with the greatest rank first.
+        bar = 2**64
+
+        # An item is pickled at once, before the job can change it, so the batch only says
+        # whether there was one.
+        def offer(row: Any) -> bool:
+            nonlocal bar
+            item = measure(row)
+            if item is None:
+                return False
+            if (its_rank := rank(item)) < bar and its_rank not in pickles:
+                pickles[its_rank] = _dumps(item)
+                heapq.heappush(negated_ranks, -its_rank)
+                if len(pickles) > size:
+                    bar = -heapq.heappop(negated_ranks)
+                    del pickles[bar]
+            return True
+
+        super().__init__(offer)
+        self._pickles = pickles
+
+    def add_all(self, values: list[Any]) -> None:
+        self._note(values, skipped=len(values) - sum(values))
+
+    def finish(self) -> Partial:
+        return self._partial(self._pickles, self._pickles)
