@@ -22,7 +22,8 @@
 //!
 //! # Features
 //!
-//! - `check`: the `model` and `check` modules, on loom and shuttle.
+//! - `graph`: the `model` and `check` modules, with the graph engine alone.
+//! - `check`: `graph`, and loom and shuttle as second opinions.
 //! - `metrics`: the `recorder` module, a backend for the `metrics` crate.
 //! - `rayon`: the `parallel` module, to accumulate from rayon's parallel iterators.
 //! - `cli` (default): `check`, and the `accumulus` binary.
@@ -31,26 +32,33 @@
 //! [default backend](sync::DefaultBackend) is loom, so your own `loom::model` sees inside these
 //! types.
 
-#![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
 // So that the incidents read as a user's code does.
 #[cfg(feature = "cli")]
 extern crate self as accumulus;
 
-#[cfg(feature = "check")]
+#[cfg(feature = "graph")]
+#[forbid(unsafe_code)]
 pub mod check;
+#[forbid(unsafe_code)]
 pub mod local;
-#[cfg(any(feature = "check", loom))]
+#[cfg(feature = "graph")]
 pub mod model;
 #[cfg(feature = "rayon")]
+#[forbid(unsafe_code)]
 pub mod parallel;
+#[forbid(unsafe_code)]
 mod portable;
+#[forbid(unsafe_code)]
 pub mod protocol;
 #[cfg(feature = "metrics")]
 pub mod recorder;
+#[forbid(unsafe_code)]
 pub mod sync;
+#[forbid(unsafe_code)]
 pub mod value;
+#[forbid(unsafe_code)]
 pub mod variant;
 
 #[cfg(feature = "cli")]

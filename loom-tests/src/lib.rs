@@ -26,7 +26,7 @@ where
     (thread.join().unwrap(), mine)
 }
 
-/// The outcomes, which both engines must agree on.
+/// The outcomes, which all three engines must agree on.
 #[track_caller]
 pub fn outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Vec<T> {
     let under = |engine| {
@@ -36,17 +36,19 @@ pub fn outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Ve
             .unwrap_or_else(|error| panic!("{error}"))
             .set
     };
-    assert_eq!(under(Engine::Loom), under(Engine::Shuttle));
-    Vec::from_iter(under(Engine::Loom))
+    let found = under(Engine::Graph);
+    assert_eq!(found, under(Engine::Loom));
+    assert_eq!(found, under(Engine::Shuttle));
+    Vec::from_iter(found)
 }
 
-/// The explanation of the one violation, which both engines must find.
+/// The explanation of the one violation, which all three engines must find.
 #[track_caller]
 pub fn fault<T: Ord + Debug + Send + 'static>(
     property: Property,
     model: impl Fn() -> T + Send + Sync + 'static,
 ) -> String {
-    let report = Program::new(model).run();
+    let report = Program::new(model).cross_check().run();
     let found: Vec<_> = report
         .findings()
         .iter()
@@ -54,7 +56,7 @@ pub fn fault<T: Ord + Debug + Send + 'static>(
         .collect();
     assert_eq!(
         found,
-        [(Engine::Loom, property), (Engine::Shuttle, property)],
+        [Engine::Graph, Engine::Loom, Engine::Shuttle].map(|engine| (engine, property)),
         "{report}"
     );
     report.counterexample().unwrap().explanation().to_owned()

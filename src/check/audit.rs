@@ -7,15 +7,21 @@ use serde::{Deserialize, Serialize};
 
 use super::counterexample::plain_table;
 use super::settings::Settings;
-use super::trial::AnyTrial;
-use super::{Finding, Property, Report, Verdict};
-use crate::model::rt::event::{Order, OrderSite, Role};
-use crate::model::source::location;
+use super::trial::{AnyTrial, Survey};
+use super::finding::Finding;
+use super::report::Report;
+use super::vocabulary::{Property, Verdict};
+use crate::model::event::order::{Order, OrderSite, Role};
+use crate::model::trace::source::{self, location};
 
 /// Which of the executed orderings are needed, at the checked size. `Display` gives a table.
 ///
 /// Each is weakened alone. Of two that are each enough, both are reported as needless, so take
 /// one out and audit again.
+///
+/// A weaker ordering is advised only after an exhaustive search with it. If the search was bounded,
+/// met load buffering, or may have been blind to what `unsafe` code does, the ordering is *not
+/// judged*, and counts as needed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Audit(pub(crate) Vec<AuditedOrdering>);
@@ -72,7 +78,7 @@ impl AuditedOrdering {
     pub(crate) fn conclusion(&self) -> String {
         let weakest = &self.weakest;
         match (&self.inconclusive, self.needed, self.breaks) {
-            (Some(cause), ..) => format!("inconclusive: {cause}"),
+            (Some(cause), ..) => format!("not judged: {cause}"),
             (None, true, Some(property)) => format!("needed: weaker breaks {property}"),
             (None, _, Some(property)) => format!("{weakest} would do; weaker breaks {property}"),
             (None, _, None) => format!("{weakest} would do"),
@@ -105,12 +111,12 @@ impl Audit {
     ) -> Result<Self, Report> {
         let (mut baseline, mut surveyed) = (Report::new(Vec::new()), Vec::new());
         for trial in trials {
-            let (findings, sites) = trial.survey(settings);
+            let Survey { findings, sites, sees_raw_memory } = trial.survey(settings);
             let holding = findings
                 .iter()
                 .filter(|finding| finding.verdict == Verdict::Holds);
             let holding: Vec<_> = holding.map(Finding::property).collect();
-            surveyed.push((trial, holding, sites));
+            surveyed.push((trial, holding, sees_raw_memory, sites));
             baseline.0.extend(findings);
         }
         if !accepts(&baseline) {
@@ -118,8 +124,9 @@ impl Audit {
         }
         let what_breaks = |site: OrderSite, weaker: Order| {
             let mut unknown = None;
-            for (trial, holding, _) in surveyed.iter().filter(|(.., sites)| sites.contains(&site)) {
+            for (trial, holding, sees_raw_memory, _) in surveyed.iter().filter(|(.., sites)| sites.contains(&site)) {
                 match trial.weaken(settings, (site, weaker), holding) {
+                    Ok(None) if !sees_raw_memory && is_beside_unsafe(site) => unknown = Some(BLIND.to_owned()),
                     Ok(None) => {}
                     Ok(broken) => return Ok(broken),
                     Err(cause) => unknown = Some(cause),
@@ -135,6 +142,15 @@ impl Audit {
                 .collect(),
         ))
     }
+}
+
+const BLIND: &str = "this file has `unsafe` code, and the ordering may guard memory that the checker \
+                     cannot see. It sees only what is in a model `UnsafeCell`";
+
+/// Safe Rust cannot race on plain memory, so only beside `unsafe` can an ordering guard any.
+fn is_beside_unsafe(site: OrderSite) -> bool {
+    let is_in = |text: String| ["unsafe {", "unsafe fn", "unsafe impl"].iter().any(|it| text.contains(it));
+    source::read(site.site).is_some_and(is_in)
 }
 
 fn judge(

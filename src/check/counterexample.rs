@@ -8,8 +8,8 @@ use std::{fmt, fs};
 use comfy_table::{ContentArrangement, Table, presets};
 use serde::{Deserialize, Serialize};
 
-use super::Property;
-use crate::model::rt::event::Step;
+use super::vocabulary::Property;
+use crate::model::event::schedule::Schedule;
 use crate::model::trace::Line;
 
 const VERSION: u32 = 1;
@@ -26,6 +26,9 @@ pub(crate) struct Label {
     pub(crate) reads: usize,
     /// Whether more readers or writers join in, to make six threads.
     pub(crate) crowded: bool,
+    /// The slots of a single writer's ring, if there are not 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ring: Option<usize>,
 }
 
 impl fmt::Display for Label {
@@ -41,6 +44,9 @@ impl fmt::Display for Label {
         if self.reads > 0 {
             write!(f, " x {} read{}", self.reads, plural(self.reads))?;
         }
+        if let Some(ring) = self.ring {
+            write!(f, ", ring of {ring}")?;
+        }
         Ok(())
     }
 }
@@ -53,7 +59,8 @@ pub(crate) struct Saved {
     pub(crate) label: Label,
     pub(crate) property: Property,
     pub(crate) spawn_order: usize,
-    pub(crate) schedule: Vec<Step>,
+    #[serde(flatten)]
+    pub(crate) schedule: Schedule,
 }
 
 impl Saved {
@@ -61,7 +68,7 @@ impl Saved {
         label: &Label,
         property: Property,
         order: usize,
-        schedule: Vec<Step>,
+        schedule: Schedule,
     ) -> Self {
         Self {
             version: VERSION,
@@ -134,10 +141,10 @@ pub enum ReplayError {
     NoLongerFails(Property),
 }
 
-/// One execution that violates a property. `Display` gives it with one column a thread.
+/// One execution that violates a property. `Display` gives it with one column per thread.
 ///
-/// It has been run a second time, and checked against the axioms of the memory model. So it is
-/// not one of loom's false alarms.
+/// It has been run a second time, on real threads, and checked against the axioms of the memory
+/// model by code that shares nothing with the engines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counterexample {
     #[serde(flatten)]
@@ -175,6 +182,19 @@ impl Counterexample {
         fs::write(path, serde_json::to_string(&self.saved)? + "\n")
     }
 
+    /// The one to show. A data race, a crash or a memory fault comes first, and then the shortest.
+    pub(crate) fn simplest<'a>(all: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        all.into_iter().min_by_key(|one| {
+            let rank = match one.property() {
+                fault if Property::ALWAYS.contains(&fault) => 0,
+                // Its trace shows an absence, and is the hardest to read.
+                Property::Publishes => 2,
+                _ => 1,
+            };
+            (rank, one.saved.schedule.promise.is_some(), one.trace.len(), one.has_stale_read())
+        })
+    }
+
     fn title(&self) -> String {
         format!(
             "`{}` is violated: {}",
@@ -203,6 +223,7 @@ impl Line {
                 .as_ref()
                 .map(|ordering| format!("({ordering})")),
             self.stale.then(|| "STALE".to_owned()),
+            self.early.then(|| "EARLY".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
@@ -241,6 +262,13 @@ impl fmt::Display for Counterexample {
             write!(
                 f,
                 "\nA STALE load reads an older store than the newest, as the memory model allows."
+            )?;
+        }
+        if self.saved.schedule.promise.is_some() {
+            write!(
+                f,
+                "\nAn EARLY load reads a store that comes later (load buffering). Nothing orders \
+                 the two, so the compiler or the processor may reorder the steps between them."
             )?;
         }
         Ok(())

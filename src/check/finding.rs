@@ -1,13 +1,13 @@
-//! Verdicts with their evidence.
+//! A verdict with its evidence.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::{env, fmt, fs, io, thread};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::counterexample::{Label, plain_table};
-use super::{Counterexample, Coverage, Engine, Property, Verdict};
+use super::cause::{Cause, Doubt};
+use super::counterexample::{Counterexample, Label};
+use super::vocabulary::{Coverage, Engine, Property, Verdict};
 
 /// One engine's verdict on one property in one scenario.
 ///
@@ -21,10 +21,32 @@ pub struct Finding {
     pub(crate) verdict: Verdict,
     pub(crate) coverage: Coverage,
     pub(crate) note: Option<String>,
+    #[serde(default)]
+    pub(crate) cause: Option<Cause>,
+    #[serde(default)]
+    pub(crate) assumptions: Vec<String>,
     pub(crate) threads: usize,
     pub(crate) executions: u64,
+    #[serde(default)]
+    pub(crate) blocked: u64,
+    #[serde(default)]
+    pub(crate) buffered: u64,
+    #[serde(default)]
+    pub(crate) reruns: u64,
+    #[serde(skip)]
+    pub(crate) elapsed: Elapsed,
     pub(crate) outcomes: BTreeSet<String>,
     pub(crate) counterexample: Option<Counterexample>,
+}
+
+/// A time that takes no part in comparisons or in JSON, so that one call has one result.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub(crate) struct Elapsed(pub(crate) Duration);
+
+impl PartialEq for Elapsed {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Finding {
@@ -32,7 +54,7 @@ impl Finding {
         label: &Label,
         property: Property,
         engine: Engine,
-        cause: String,
+        Doubt(cause, note): Doubt,
     ) -> Self {
         Self {
             label: label.clone(),
@@ -40,12 +62,23 @@ impl Finding {
             engine,
             verdict: Verdict::Inconclusive,
             coverage: Coverage::Partial,
-            note: Some(cause),
+            note: Some(note),
+            cause: Some(cause),
+            assumptions: Vec::new(),
             threads: 0,
             executions: 0,
+            blocked: 0,
+            buffered: 0,
+            reruns: 0,
+            elapsed: Elapsed::default(),
             outcomes: BTreeSet::new(),
             counterexample: None,
         }
+    }
+
+    pub(super) fn cast_doubt(&mut self, Doubt(cause, note): Doubt) {
+        (self.verdict, self.coverage) = (Verdict::Inconclusive, Coverage::Partial);
+        (self.cause, self.note) = (Some(cause), Some(note));
     }
 
     /// The scenario's name, or `program`.
@@ -84,10 +117,65 @@ impl Finding {
         self.note.as_deref()
     }
 
-    /// How many executions were run, those thrown away as impossible or repeated included.
+    /// Why the coverage is `partial`, for a program to act on.
+    #[must_use]
+    pub fn cause(&self) -> Option<Cause> {
+        self.cause
+    }
+
+    /// What the search took for granted, where some execution came upon it.
+    #[must_use]
+    pub fn assumptions(&self) -> &[String] {
+        &self.assumptions
+    }
+
+    /// How many updates each writer made. It is 0 for a `Program`.
+    #[must_use]
+    pub fn adds(&self) -> usize {
+        self.label.adds
+    }
+
+    /// How many snapshots a reader took beside the writers. It is 0 for a `Program`.
+    #[must_use]
+    pub fn reads(&self) -> usize {
+        self.label.reads
+    }
+
+    /// The most threads in an execution, the first one included.
+    #[must_use]
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// For the graph engine, how many complete execution graphs there are. For loom and shuttle,
+    /// how many runs they made, those thrown away as impossible or repeated included.
     #[must_use]
     pub fn executions(&self) -> u64 {
         self.executions
+    }
+
+    /// How many runs were cut off: at a repeated turn of a wait, or at a forbidden choice.
+    #[must_use]
+    pub fn blocked(&self) -> u64 {
+        self.blocked
+    }
+
+    /// How many runs tried load buffering, in which a load reads a later store.
+    #[must_use]
+    pub fn buffered(&self) -> u64 {
+        self.buffered
+    }
+
+    /// How many runs repeated a graph, to look for hidden state or for the end of a loop.
+    #[must_use]
+    pub fn reruns(&self) -> u64 {
+        self.reruns
+    }
+
+    /// How long the search took. All the properties of one scenario share a search.
+    #[must_use]
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed.0
     }
 
     /// The distinct outcomes: final values for `exact`, and otherwise a reader's snapshots.
@@ -102,157 +190,3 @@ impl Finding {
         self.counterexample.as_ref()
     }
 }
-
-/// All the findings of a [`Check`](super::Check) or a [`Program`](super::Program).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[must_use = "a report fails no test until it is asserted"]
-pub struct Report(
-    pub(crate) Vec<Finding>,
-    /// Paragraphs of advice, printed last.
-    pub(crate) Vec<String>,
-);
-
-impl Report {
-    pub(crate) fn new(findings: Vec<Finding>) -> Self {
-        Self(findings, Vec::new())
-    }
-
-    /// Every finding.
-    #[must_use]
-    pub fn findings(&self) -> &[Finding] {
-        &self.0
-    }
-
-    /// `violated` if any finding is, else `inconclusive` if any is or there is none, else `holds`.
-    #[must_use]
-    pub fn verdict(&self) -> Verdict {
-        let worst = self.0.iter().map(Finding::verdict).max();
-        worst.unwrap_or(Verdict::Inconclusive)
-    }
-
-    /// The properties that are violated.
-    #[must_use]
-    pub fn violated(&self) -> BTreeSet<Property> {
-        self.counterexamples()
-            .map(Counterexample::property)
-            .collect()
-    }
-
-    /// The shortest counterexample of all. A data race, a deadlock or a panic comes first.
-    #[must_use]
-    pub fn counterexample(&self) -> Option<&Counterexample> {
-        self.counterexamples().min_by_key(|found| {
-            let rank = match found.property() {
-                Property::RaceFree | Property::Completes => 0,
-                // Its trace shows an absence, and is the hardest to read.
-                Property::Publishes => 2,
-                _ => 1,
-            };
-            (rank, found.trace.len(), found.has_stale_read())
-        })
-    }
-
-    /// Passes only if everything holds.
-    ///
-    /// # Panics
-    ///
-    /// Otherwise, with the report. The shortest counterexample is saved under the build folder,
-    /// and the message says how to replay it.
-    #[track_caller]
-    pub fn assert(&self) {
-        if self.verdict() == Verdict::Holds {
-            return;
-        }
-        let replay = match self.counterexample().map(save_for_this_test) {
-            None => String::new(),
-            Some(Ok(path)) => format!(
-                "\n\nTo run just this execution again, end the check with this and not with \
-                 `.assert()`, and print the result:\n    .replay({path:?}).unwrap()"
-            ),
-            Some(Err(error)) => format!("\n\nThe counterexample could not be saved: {error}"),
-        };
-        panic!(
-            "the check's verdict is `{}`\n\n{self}{replay}\n",
-            self.verdict()
-        );
-    }
-
-    fn counterexamples(&self) -> impl Iterator<Item = &Counterexample> {
-        self.0.iter().filter_map(Finding::counterexample)
-    }
-}
-
-fn save_for_this_test(counterexample: &Counterexample) -> io::Result<PathBuf> {
-    let program = env::current_exe()?;
-    // cargo marks the root of its build folder with this file.
-    let target = program
-        .ancestors()
-        .find(|folder| folder.join("CACHEDIR.TAG").exists());
-    let folder = target
-        .map_or_else(env::temp_dir, PathBuf::from)
-        .join("accumulus");
-    let test = thread::current()
-        .name()
-        .unwrap_or("check")
-        .replace(|c: char| !c.is_alphanumeric(), "_");
-    let Label { scenario, .. } = &counterexample.saved.label;
-    let path = folder.join(format!(
-        "{test}.{scenario}.{}.json",
-        counterexample.property()
-    ));
-    fs::create_dir_all(folder)?;
-    counterexample.save(&path).map(|()| path)
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() {
-            return write!(
-                f,
-                "Nothing was judged: no chosen scenario and engine has a claimed property."
-            );
-        }
-        let mut table = plain_table();
-        table.set_header(["check", "engine", "explored", "not holding"]);
-        let mut notes = BTreeSet::new();
-        for search in self
-            .0
-            .chunk_by(|a, b| (&a.label, a.engine) == (&b.label, b.engine))
-        {
-            let failing = search
-                .iter()
-                .filter(|finding| finding.verdict != Verdict::Holds);
-            let failing: Vec<_> = failing
-                .map(|one| format!("{} {}", one.property, one.verdict))
-                .collect();
-            let first = &search[0];
-            let label = Label {
-                variant: String::new(),
-                ..first.label.clone()
-            };
-            let explored = format!("{} {}", first.executions, first.coverage);
-            table.add_row([
-                label.to_string(),
-                first.engine.to_string(),
-                explored,
-                failing.join("\n"),
-            ]);
-            notes.extend(
-                search
-                    .iter()
-                    .filter_map(|one| Some((one.coverage, one.note.as_ref()?))),
-            );
-        }
-        write!(f, "{table}")?;
-        for (coverage, note) in notes {
-            write!(f, "\n{coverage}: {note}")?;
-        }
-        self.counterexample()
-            .map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))?;
-        self.1
-            .iter()
-            .try_for_each(|advice| write!(f, "\n\n{advice}"))
-    }
-}
-
-impl std::error::Error for Report {}

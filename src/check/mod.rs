@@ -10,11 +10,15 @@
 
 mod accumulator;
 pub(crate) mod audit;
+pub(crate) mod cause;
 pub(crate) mod counterexample;
+mod erased;
 mod evidence;
 mod finding;
 mod program;
+pub(crate) mod progress;
 mod reference;
+mod report;
 pub(crate) mod scenario;
 pub(crate) mod settings;
 pub(crate) mod shrink;
@@ -25,7 +29,9 @@ pub(crate) mod vocabulary;
 pub use accumulator::Check;
 pub use audit::{Audit, AuditedOrdering};
 pub use counterexample::{Counterexample, ReplayError};
-pub use finding::{Finding, Report};
+pub use cause::Cause;
+pub use finding::Finding;
+pub use report::Report;
 pub use program::{Incomplete, Outcomes, Program};
 pub use scenario::Scenario;
 pub use vocabulary::{Coverage, Engine, Property, Verdict};

@@ -5,16 +5,21 @@ use std::fmt::{self, Debug};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::counterexample::{Label, Saved};
+use super::audit::Audit;
+use super::counterexample::{Counterexample, Label, ReplayError, Saved};
+use super::erased::Erased;
+use super::report::Report;
 use super::settings::{Settings, settings_methods};
 use super::trial::{AnyTrial, Judge, Trial};
-use super::{Audit, Counterexample, Coverage, Property, ReplayError, Report};
-use crate::model::search::{ModelFn, Predicate};
+use super::vocabulary::{Coverage, Property};
+use crate::model::search::plan::ModelFn;
+
+type Predicate<T> = Arc<dyn Fn(&T) -> bool + Send + Sync>;
 
 /// A closure that spawns [`model`](crate::model) threads and returns an outcome.
 ///
 /// It is run once for every execution, so it must be deterministic, and make what it shares anew.
-/// A data race, a deadlock or a panic in it is always a violation.
+/// A data race, a deadlock, a hang, a panic or a memory fault in it is always a violation.
 ///
 /// ```
 /// use accumulus::check::{Program, Property};
@@ -36,8 +41,9 @@ use crate::model::search::{ModelFn, Predicate};
 /// ```
 #[must_use = "a program is not explored until it is run"]
 pub struct Program<T> {
-    model: ModelFn<T>,
+    model: ModelFn<Erased>,
     claims: Claims<T>,
+    expected_panics: Vec<String>,
     settings: Settings,
 }
 
@@ -56,7 +62,7 @@ pub struct Outcomes<T> {
     pub set: BTreeSet<T>,
     /// How much was explored. It is never `partial`.
     pub coverage: Coverage,
-    /// How many executions were run.
+    /// As [`Finding::executions`](super::Finding::executions).
     pub executions: u64,
 }
 
@@ -75,12 +81,13 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     /// A program with no invariant yet.
     pub fn new(threads: impl Fn() -> T + Send + Sync + 'static) -> Self {
         Self {
-            model: Arc::new(threads),
+            model: Arc::new(move || Erased::new(threads())),
             claims: Claims {
                 property: Property::Invariant,
                 invariants: Vec::new(),
                 goals: Vec::new(),
             },
+            expected_panics: Vec::new(),
             settings: Settings::default(),
         }
     }
@@ -108,9 +115,17 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         self
     }
 
+    /// Says that a panic whose message contains `text` is intended. It ends its thread, whose
+    /// `join` gives an error. This may be called several times.
+    pub fn expect_panic(mut self, text: impl Into<String>) -> Self {
+        self.expected_panics.push(text.into());
+        self
+    }
+
     settings_methods!();
 
-    /// The outcomes under loom, or under the chosen [`engine`](Self::engine).
+    /// The outcomes that RC11 allows, or those that the chosen [`engine`](Self::engine) finds.
+    /// Unlike [`run`](Self::run), this leaves out load buffering, as RC11 does.
     ///
     /// # Errors
     ///
@@ -120,18 +135,21 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         T: Clone,
     {
         let trial = self.trial();
-        let evidence = trial
-            .gather(&self.settings, self.settings.deadline())
-            .swap_remove(0);
-        let set = evidence.outcomes().into_iter().cloned().collect();
+        let deadline = self.settings.deadline();
+        let plan = |engine| {
+            let mut plan = trial.plan(&self.settings, engine, deadline);
+            (plan.rules.tries_load_buffering, plan.classify) = (false, None);
+            plan
+        };
+        let evidence = trial.gather(&self.settings, plan).swap_remove(0);
+        let set = evidence.outcomes().iter().map(|one| one.get::<T>().clone()).collect();
         let (coverage, executions) = (evidence.coverage(), evidence.executions());
-        let is_faulty = evidence.any(|search| search.race.is_some() || search.crash.is_some());
-        let cause = if is_faulty {
+        let cause = if evidence.is_faulty() {
             Some(Report::new(trial.findings(evidence)).to_string())
         } else if evidence.any(|search| search.saw_access) {
-            evidence.cause()
+            evidence.cause().map(|doubt| doubt.1)
         } else {
-            evidence.cause().or_else(|| trial.vacuity(&evidence))
+            evidence.cause().or_else(|| trial.vacuity(&evidence)).map(|doubt| doubt.1)
         };
         match cause {
             Some(cause) => Err(Incomplete { cause, seen: set }),
@@ -180,7 +198,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         trial.replay(&saved)
     }
 
-    fn trial(&self) -> Trial<T> {
+    fn trial(&self) -> Trial<Erased> {
         let label = Label {
             scenario: "program".to_owned(),
             ..Label::default()
@@ -188,11 +206,12 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         self.trial_as(label, self.claims.property)
     }
 
-    pub(crate) fn trial_as(&self, label: Label, property: Property) -> Trial<T> {
+    pub(crate) fn trial_as(&self, label: Label, property: Property) -> Trial<Erased> {
         Trial {
             label,
             orders: vec![Arc::clone(&self.model)],
             properties: vec![Property::RaceFree, property],
+            expected_panics: self.expected_panics.clone(),
             judge: Arc::new(Claims {
                 property,
                 invariants: self.claims.invariants.clone(),
@@ -202,19 +221,20 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     }
 }
 
-impl<T: Debug> Judge<T> for Claims<T> {
-    fn violation(&self, outcome: &T, property: Property) -> Option<String> {
+impl<T: Debug + 'static> Judge<Erased> for Claims<T> {
+    fn violation(&self, outcome: &Erased, property: Property) -> Option<String> {
+        let outcome: &T = outcome.get();
         let (name, _) = self.invariants.iter().find(|(_, holds)| !holds(outcome))?;
         (property == self.property)
             .then(|| format!("The outcome {outcome:?} breaks the invariant that {name}."))
     }
 
-    fn show(&self, outcome: &T, _: Property) -> Vec<String> {
-        vec![format!("{outcome:?}")]
+    fn show(&self, outcome: &Erased, _: Property) -> Vec<String> {
+        vec![format!("{:?}", outcome.get::<T>())]
     }
 
-    fn doubt(&self, outcomes: &BTreeSet<&T>) -> Option<String> {
-        let is_missed = |(_, is_it): &&(_, Predicate<T>)| !outcomes.iter().any(|one| is_it(one));
+    fn doubt(&self, outcomes: &BTreeSet<&Erased>) -> Option<String> {
+        let is_missed = |(_, is_it): &&(_, Predicate<T>)| !outcomes.iter().any(|one| is_it(one.get()));
         let (name, _) = self.goals.iter().find(is_missed)?;
         Some(format!("there is no execution in which {name}"))
     }

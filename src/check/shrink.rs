@@ -2,23 +2,33 @@
 
 use std::time::{Duration, Instant};
 
-use super::counterexample::Label;
+use super::counterexample::{Counterexample, Label};
 use super::settings::Settings;
 use super::trial::AnyTrial;
-use super::{Counterexample, Finding};
+use super::finding::Finding;
 
 /// Adds and reads, from the smallest. A bug that needs more keeps the counterexample that it has.
 pub(crate) const SMALL_SIZES: [(usize, usize); 5] = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 1)];
+
+/// A smaller size that takes more than this is not worth the wait.
+const MOST_EXECUTIONS: u64 = 50_000;
 
 /// Gives each violation in `findings`, which are of one trial, the counterexample of the smallest
 /// size that has one.
 pub(crate) fn shrink(
     findings: &mut [Finding],
+    settings: &Settings,
     deadline: Instant,
     trial: impl Fn(Label, Instant) -> Box<dyn AnyTrial>,
 ) {
     // Even a search that used all its time gets a readable counterexample.
     let deadline = deadline.max(Instant::now() + Duration::from_millis(200));
+    let settings = Settings {
+        preemptions: None,
+        sample: None,
+        most_executions: settings.most_executions.min(MOST_EXECUTIONS),
+        ..settings.clone()
+    };
     let mut long: Vec<_> = findings
         .iter_mut()
         .filter(|one| one.counterexample.is_some())
@@ -36,7 +46,7 @@ pub(crate) fn shrink(
         if adds > original.adds || reads > original.reads.max(1) || smaller == *original {
             continue;
         }
-        let found = trial(smaller, deadline).run(&Settings::default(), deadline);
+        let found = trial(smaller, deadline).run(&settings, deadline);
         long.retain_mut(|finding| {
             let Some(shorter) = same_violation(&found, finding) else {
                 return true;

@@ -61,8 +61,11 @@ named_enum! {
         Publishes = "publishes",
         /// Every outcome of a program meets its invariants.
         Invariant = "invariant",
-        /// No deadlock and no panic. Always checked, and reported only when violated.
+        /// No deadlock, no hang and no panic. Always checked, and reported only when violated.
         Completes = "completes",
+        /// No model object is used after its drop, and no `Arc` is leaked. Always checked, and
+        /// reported only when violated.
+        MemorySafe = "memory-safe",
     }
 }
 
@@ -75,6 +78,9 @@ impl Property {
         Self::Monotonic,
         Self::Publishes,
     ];
+
+    /// What is checked whatever is claimed. Code that violates one of these promises nothing.
+    pub(crate) const ALWAYS: [Self; 3] = [Self::RaceFree, Self::Completes, Self::MemorySafe];
 }
 
 named_enum! {
@@ -84,13 +90,19 @@ named_enum! {
         Loom = "loom",
         /// Interleavings alone, on up to 16 threads.
         Shuttle = "shuttle",
+        /// Each execution that the memory model allows, once, on any number of threads.
+        Graph = "graph",
     }
 }
 
 impl Engine {
+    /// From the one that covers most.
+    pub(crate) const BY_REACH: [Self; 3] = [Self::Graph, Self::Loom, Self::Shuttle];
+
     /// Whether it can show that `property` holds. These two depend on stale reads.
     pub(crate) fn can_judge(self, property: Property) -> bool {
-        self == Self::Loom || !matches!(property, Property::RaceFree | Property::Publishes)
+        let tries_stale_reads = matches!(self, Self::Graph | Self::Loom);
+        tries_stale_reads || !matches!(property, Property::RaceFree | Property::Publishes)
     }
 }
 

@@ -7,10 +7,10 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use crate::check::counterexample::MAX_SIZE;
 use crate::check::{Engine, Property};
 use crate::incidents::INCIDENTS;
-use crate::suite::plan::{scenario_names, variant_names};
+use crate::suite::selection::{scenario_names, variant_names};
 use crate::suite::variants::VARIANTS;
 
-/// Checks the concurrency of Spark-style accumulators with loom and shuttle.
+/// Checks the concurrency of Spark-style accumulators.
 #[derive(Parser)]
 #[command(
     version,
@@ -56,8 +56,8 @@ pub(super) struct CheckArgs {
     /// Only this variant or dedupe; may be repeated
     #[arg(long, value_parser = variant_names(), hide_possible_values = true)]
     pub(super) variant: Vec<String>,
-    /// Only this engine
-    #[arg(long, value_parser = one_of(Engine::ALL, Engine::name))]
+    /// Only this engine. By default loom and shuttle confirm the graph engine
+    #[arg(long, value_parser = one_of(&Engine::BY_REACH, Engine::name))]
     pub(super) engine: Option<Engine>,
     /// Adds by each writer, from 1 to 8
     #[arg(long, value_name = "N", value_parser = size())]
@@ -71,9 +71,15 @@ pub(super) struct CheckArgs {
     /// The time for the whole run, which the checks share
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "300")]
     pub(super) timeout: Duration,
-    /// The seed of the sampled schedules
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub(super) seed: u64,
+    /// The most executions of one check, past which it is inconclusive
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u64>::new().range(1..))]
+    pub(super) max_executions: Option<u64>,
+    /// How many threads search, from 1 to 1024 [default: one per core]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    pub(super) workers: Option<usize>,
+    /// The seed of the sampled schedules [default: 0]
+    #[arg(long, value_name = "N")]
+    pub(super) seed: Option<u64>,
     /// Run only part I of N, counting from 1
     #[arg(long, value_name = "I/N", value_parser = shard, default_value = "1/1")]
     pub(super) shard: (usize, usize),

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::args::{AuditArgs, Format};
 use super::worker::Job;
-use super::{Outcome, pool};
+use super::Outcome;
+use super::pool::{self, Budget};
 use crate::check::{Audit, AuditedOrdering, Scenario};
 use crate::suite::results::{REPORT_VERSION, Standing};
 use crate::suite::variants::Variant;
@@ -42,7 +43,7 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
                 .collect(),
         )
     };
-    let answers = pool::run(&variants.iter().map(job).collect::<Vec<_>>(), pool::AMPLE);
+    let answers = pool::run(&variants.iter().map(job).collect::<Vec<_>>(), Budget::ample());
 
     let mut json = Json {
         version: REPORT_VERSION,
@@ -55,7 +56,7 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
     for (variant, answer) in variants.iter().map(|variant| variant.name).zip(answers) {
         match answer
             .parse::<Result<Vec<AuditedOrdering>, String>>()
-            .flatten()
+            .unwrap_or_else(|doubt| Err(doubt.1))
         {
             Ok(orderings) => {
                 parts.push(format!("{variant}\n{}", Audit(orderings.clone())));

@@ -1,12 +1,14 @@
 //! `accumulus check`.
 
-use std::time::Duration;
-
 use super::args::{CheckArgs, CheckFormat};
 use super::worker::Job;
-use super::{Error, Outcome, pool};
+use super::pool::{self, Budget};
+use super::{Error, Outcome, complain, unused};
+use crate::check::cause::Doubt;
+use crate::model::search::plan::cores;
 use crate::report;
-use crate::suite::plan::{self, Selection};
+use crate::suite::plan;
+use crate::suite::selection::Selection;
 use crate::suite::recount::{Dedupe, Recount};
 use crate::suite::results::{Results, Standing};
 
@@ -17,10 +19,15 @@ pub(super) fn run(args: CheckArgs) -> Outcome {
         engine: args.engine,
         adds: args.adds,
         reads: args.reads,
-        preemptions: args.preemptions.map(|preemptions| preemptions.0),
+        preemptions: args.preemptions.and_then(|preemptions| preemptions.0),
+        most_executions: args.max_executions,
         seed: args.seed,
     };
-    let results = explore(&selection, args.shard, args.timeout)?;
+    let budget = Budget {
+        time: args.timeout,
+        workers: args.workers.unwrap_or_else(cores),
+    };
+    let results = explore(&selection, args.shard, budget)?;
     let text = match args.format {
         CheckFormat::Table => report::table(&results),
         CheckFormat::Json => serde_json::to_string_pretty(&results)?,
@@ -33,16 +40,15 @@ pub(super) fn run(args: CheckArgs) -> Outcome {
 pub(super) fn explore(
     selection: &Selection,
     (shard, shards): (usize, usize),
-    timeout: Duration,
+    budget: Budget,
 ) -> Result<Results, Error> {
-    let checks = selection
-        .checks()
+    let checks = plan::checks(selection)
         .into_iter()
         .map(|(label, settings)| Job::Check(label, settings));
     let jobs: Vec<_> = checks
         .chain(selection.faults().into_iter().map(Job::Recount))
         .collect();
-    let impossible = selection.impossible();
+    let impossible = plan::impossible(selection);
     if jobs.is_empty() && impossible.is_empty() {
         return Err(
             "no check has that scenario, variant and engine; `accumulus list` shows which \
@@ -50,15 +56,18 @@ pub(super) fn explore(
                 .into(),
         );
     }
+    for warning in unused::warnings(selection) {
+        complain(&format!("warning: {warning}"));
+    }
     let jobs: Vec<_> = jobs.into_iter().skip(shard - 1).step_by(shards).collect();
 
     let (mut findings, mut recounts) = (Vec::new(), Vec::<Recount>::new());
-    for (job, answer) in jobs.iter().zip(pool::run(&jobs, timeout)) {
+    for (job, answer) in jobs.iter().zip(pool::run(&jobs, budget)) {
         if let Job::Check(label, settings) = job {
-            let unexplored = |cause: String| plan::unexplored(label, settings, &cause);
+            let unexplored = |doubt| plan::unexplored(label, settings, &doubt);
             findings.extend(answer.parse().unwrap_or_else(unexplored));
         } else if let Job::Recount(fault) = *job {
-            recounts.extend(answer.parse().unwrap_or_else(|cause: String| {
+            recounts.extend(answer.parse().unwrap_or_else(|Doubt(_, cause)| {
                 let unexplored = |&dedupe| Recount::unexplored(fault, dedupe, cause.clone());
                 Dedupe::ALL.iter().map(unexplored).collect::<Vec<_>>()
             }));
@@ -75,5 +84,5 @@ pub(super) fn explore_pair(scenario: &str, variant: &str) -> Result<Results, Err
         variants: vec![variant.to_owned()],
         ..Selection::default()
     };
-    explore(&selection, (1, 1), pool::AMPLE)
+    explore(&selection, (1, 1), Budget::ample())
 }

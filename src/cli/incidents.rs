@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::args::{Format, IncidentsArgs};
 use super::worker::Job;
-use super::{Outcome, pool};
+use super::Outcome;
+use super::pool::{self, Budget};
 use crate::check::counterexample::plain_table;
 use crate::check::{Counterexample, Finding, Property, Report, Verdict};
 use crate::incidents::{INCIDENTS, Incident};
-use crate::suite::plan::includes;
+use crate::suite::selection::includes;
 use crate::suite::results::{REPORT_VERSION, Standing};
 
 const CAVEAT: &str =
@@ -99,9 +100,9 @@ pub(super) fn run(args: &IncidentsArgs) -> Outcome {
         .iter()
         .map(|one| Job::Incident(one.id.to_owned()))
         .collect();
-    let answers = chosen.into_iter().zip(pool::run(&jobs, pool::AMPLE));
+    let answers = chosen.into_iter().zip(pool::run(&jobs, Budget::ample()));
     let all: Vec<_> = answers
-        .map(|(one, answer)| Reproduced::new(one, answer.parse()))
+        .map(|(one, answer)| Reproduced::new(one, answer.parse().map_err(|doubt| doubt.1)))
         .collect();
     let text = match args.format {
         Format::Json => serde_json::to_string_pretty(&Json {

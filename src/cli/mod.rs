@@ -8,6 +8,7 @@ mod incidents;
 mod list;
 mod pool;
 mod stress;
+mod unused;
 mod worker;
 
 use std::io::{self, Write};
@@ -43,10 +44,16 @@ pub fn run_command_line() -> ExitCode {
         Ok(Standing::Surprise) => ExitCode::from(1),
         Ok(Standing::Inconclusive) => ExitCode::from(3),
         Err(error) => {
-            eprintln!("error: {error}");
+            complain(&format!("error: {error}"));
             ExitCode::from(2)
         }
     }
+}
+
+/// Unlike `eprintln!`, this does not panic if standard error is closed or full.
+fn complain(text: &str) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 fn print(text: &str) -> Result<(), Error> {

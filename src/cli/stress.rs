@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::args::StressArgs;
 use super::worker::Job;
-use super::{Outcome, pool};
+use super::Outcome;
+use super::pool::{self, Budget};
 use crate::check::counterexample::plain_table;
 use crate::check::settings::Settings;
-use crate::check::{Coverage, Engine, Finding, Property, Scenario};
+use crate::check::{Coverage, Finding, Property, Scenario};
 use crate::report::thousands;
 use crate::suite::results::Standing;
 use crate::suite::stress::frequencies;
@@ -27,18 +28,14 @@ pub(super) fn run(args: &StressArgs) -> Outcome {
             );
         }
     }
-    let settings = Settings {
-        engine: Some(Engine::Loom),
-        ..Settings::default()
-    };
     let jobs: Vec<_> = runs
         .iter()
-        .map(|(_, label)| Job::Check(label.clone(), settings.clone()))
+        .map(|(_, label)| Job::Check(label.clone(), Settings::default()))
         .collect();
 
     let (mut parts, mut standings) = (Vec::new(), Vec::new());
     // The children have all ended by now, so the real threads have the cores to themselves.
-    for ((subject, label), answer) in runs.iter().zip(pool::run(&jobs, pool::AMPLE)) {
+    for ((subject, label), answer) in runs.iter().zip(pool::run(&jobs, Budget::ample())) {
         let property = if label.reads == 0 {
             Property::Exact
         } else {
@@ -46,11 +43,11 @@ pub(super) fn run(args: &StressArgs) -> Outcome {
         };
         let is_whole =
             |one: &Finding| one.property == property && one.coverage == Coverage::Exhaustive;
-        let model = answer.parse::<Vec<Finding>>().and_then(|findings| {
+        let model = answer.parse::<Vec<Finding>>().map_err(|doubt| doubt.1).and_then(|findings| {
             findings
                 .into_iter()
                 .find(is_whole)
-                .ok_or("loom's search did not finish".to_owned())
+                .ok_or("the search did not finish".to_owned())
         });
         let (text, standing) = match model {
             Ok(model) => compare(&model.outcomes, &frequencies(subject, label, DURATION)),

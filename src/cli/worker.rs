@@ -1,14 +1,16 @@
-//! The child process that does one job: a line of JSON in, and a line of JSON out.
+//! The child process that does one job: a line of JSON in, and lines of JSON out.
 
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::Outcome;
 use crate::check::counterexample::Label;
 use crate::check::settings::Settings;
+use crate::check::{Cause, Coverage, progress};
 use crate::incidents::Incident;
 use crate::suite;
 use crate::suite::recount::{self, Fault};
@@ -26,45 +28,70 @@ pub(super) enum Job {
     Incident(String),
 }
 
+/// What some jobs may use together.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Budget {
+    pub(super) time: Duration,
+    pub(super) workers: usize,
+}
+
+impl Budget {
+    /// For a command that has no `--timeout`.
+    pub(super) fn ample() -> Self {
+        Self {
+            time: Duration::from_secs(3600),
+            workers: Settings::default().worker_count(),
+        }
+    }
+}
+
+/// One line of a child's output.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    Progress(String),
+    Answer { json: Box<RawValue>, ran_out_of_time: bool },
+}
+
 pub(super) fn serve() -> Outcome {
     let mut request = String::new();
     io::stdin().read_line(&mut request)?;
-    let (job, timeout): (Job, Duration) = serde_json::from_str(&request)?;
+    let (job, budget): (Job, Budget) = serde_json::from_str(&request)?;
     // The parent holds the pipe open, so it closes however the parent ends, even by SIGKILL.
     thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
         process::exit(1);
     });
+    progress::redirect(|text| {
+        let line = serde_json::to_string(&Message::Progress(text.to_owned()));
+        // If the parent is gone, this process is about to end too.
+        let _ = writeln!(io::stdout(), "{}", line.unwrap_or_default());
+    });
 
-    let answer = match job {
-        Job::Check(label, settings) => serde_json::to_string(&suite::check(
-            &label,
-            &Settings {
-                timeout,
-                ..settings
-            },
-        )),
+    let within_budget = |settings| Settings {
+        timeout: budget.time,
+        workers: Some(budget.workers),
+        ..settings
+    };
+    let mut ran_out_of_time = false;
+    let json = match job {
+        Job::Check(label, settings) => {
+            let findings = suite::check(&label, &within_budget(settings));
+            ran_out_of_time = findings.iter().any(|one| one.cause == Some(Cause::Time));
+            to_raw_value(&findings)
+        }
         Job::Recount(fault) => {
-            serde_json::to_string(&recount::explore(fault, Instant::now() + timeout))
+            let recounts = recount::explore(fault, Instant::now() + budget.time);
+            ran_out_of_time = recounts.iter().any(|one| one.coverage == Coverage::Partial);
+            to_raw_value(&recounts)
         }
         Job::Audit(labels) => {
-            let audit = suite::audit(
-                &labels,
-                &Settings {
-                    timeout,
-                    ..Settings::default()
-                },
-            );
-            serde_json::to_string(
-                &audit
-                    .map(|audit| audit.0)
-                    .map_err(|report| report.to_string()),
-            )
+            let audit = suite::audit(&labels, &within_budget(Settings::default()));
+            to_raw_value(&audit.map(|audit| audit.0).map_err(|report| report.to_string()))
         }
         Job::Incident(id) => {
             let incident = Incident::named(&id).ok_or("no such incident")?;
-            serde_json::to_string(&[incident.broken, incident.fixed].map(|model| model().0))
+            to_raw_value(&[incident.broken, incident.fixed].map(|model| model().0))
         }
-    };
-    Ok((answer?, Standing::AsExpected))
+    }?;
+    Ok((serde_json::to_string(&Message::Answer { json, ran_out_of_time })?, Standing::AsExpected))
 }

@@ -6,6 +6,7 @@ use super::cell;
 use super::sync::atomic::{self, AtomicI64};
 use super::sync::{Condvar, Mutex};
 use crate::sync::Backend;
+use crate::sync::locals::Locals;
 use crate::sync::primitives::{Cell, Lock, Primitives, Word, std_like_locks};
 
 /// The backend that makes this crate's accumulators and protocol out of the model types.
@@ -32,8 +33,39 @@ impl Primitives for Model {
 
     const VERIFIES_COPIES: bool = true;
 
-    // The model has no thread-locals, so each add takes a shard and gives it back.
-    fn with_locals(_: impl FnOnce(&crate::sync::locals::Locals)) {}
+    fn with_locals(visit: impl FnOnce(&Locals)) {
+        crate::__model_thread_local!(static LOCALS: Locals = Locals::new());
+        // An error means that the thread has dropped its table.
+        let _ = LOCALS.try_with(visit);
+    }
+
+    std_like_locks!();
+}
+
+/// [`Model`] with a ring of 4, in which a reader can fall behind by several laps of a slot.
+#[cfg(feature = "cli")]
+#[derive(Debug)]
+pub(crate) struct RingOfFour;
+
+#[cfg(feature = "cli")]
+impl Backend for RingOfFour {}
+
+#[cfg(feature = "cli")]
+impl Primitives for RingOfFour {
+    type Word = AtomicI64;
+    type Cell<T: Copy + Debug + Send> = cell::Cell<T>;
+
+    const RING: usize = 4;
+    const VERIFIES_COPIES: bool = true;
+
+    #[track_caller]
+    fn fence(order: Ordering) {
+        Model::fence(order);
+    }
+
+    fn with_locals(visit: impl FnOnce(&Locals)) {
+        Model::with_locals(visit);
+    }
 
     std_like_locks!();
 }

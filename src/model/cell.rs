@@ -4,17 +4,19 @@ use std::fmt::{self, Debug};
 use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::rt::cells::{self, Access};
+use super::rt::cells::{self, RAW_READ, RAW_WRITE, READ, REPLACE, WRITE};
+#[doc(hidden)]
+pub use super::rt::cells::Borrow;
 use super::rt::object::Id;
+use super::rt::statics::PerExecution;
 
 /// An unsynchronised field that threads may share, like a field in Java.
 ///
 /// In a check, two accesses with no order between them are a data race, unless both read. The
 /// type is safe all the same: behind the checker's back it holds a lock.
-#[derive(Default)]
 pub struct Cell<T> {
     pub(super) id: Id,
-    value: Mutex<T>,
+    value: PerExecution<Mutex<T>>,
 }
 
 impl<T: Debug> Cell<T> {
@@ -22,7 +24,7 @@ impl<T: Debug> Cell<T> {
     pub const fn new(value: T) -> Self {
         Self {
             id: Id::new(),
-            value: Mutex::new(value),
+            value: PerExecution::new(Mutex::new(value)),
         }
     }
 
@@ -32,7 +34,7 @@ impl<T: Debug> Cell<T> {
     where
         T: Clone,
     {
-        cells::access(&self.id, Access::Read, Location::caller());
+        cells::access(&self.id, &READ, Location::caller());
         let value = self.value().clone();
         cells::describe(&value);
         value
@@ -41,13 +43,18 @@ impl<T: Debug> Cell<T> {
     /// Writes the value.
     #[track_caller]
     pub fn set(&self, value: T) {
-        self.replace(value);
+        cells::access(&self.id, &WRITE, Location::caller());
+        drop(self.exchange(value));
     }
 
     /// Writes the value and returns the old one, in one access.
     #[track_caller]
     pub fn replace(&self, value: T) -> T {
-        cells::access(&self.id, Access::Write, Location::caller());
+        cells::access(&self.id, &REPLACE, Location::caller());
+        self.exchange(value)
+    }
+
+    fn exchange(&self, value: T) -> T {
         cells::describe(&value);
         std::mem::replace(&mut self.value(), value)
     }
@@ -56,26 +63,37 @@ impl<T: Debug> Cell<T> {
     pub fn into_inner(self) -> T {
         self.value
             .into_inner()
-            .unwrap_or_else(PoisonError::into_inner)
+.into_inner()            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn value(&self) -> MutexGuard<'_, T> {
-        super::rt::unpoisoned(&self.value)
+        super::rt::unpoisoned(self.value.get())
+    }
+}
+
+impl<T: Default> Default for Cell<T> {
+    fn default() -> Self {
+        Self {
+            id: Id::new(),
+            value: PerExecution::new(Mutex::default()),
+        }
     }
 }
 
 impl<T: Debug> Debug for Cell<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        cells::access(&self.id, &READ, Location::caller());
         f.debug_tuple("Cell").field(&*self.value()).finish()
     }
 }
 
-/// As loom's `UnsafeCell`: the pointer is lent to a closure, so that the checker knows how long
-/// each access lasts. Like std's it is not `Sync`; the type around it says when it may be shared.
-#[derive(Debug, Default)]
+/// As [`std::cell::UnsafeCell`], and with loom's `with` and `with_mut`, which tell the checker what
+/// each access does and how long it lasts. An execution stops before an access that races.
+///
+/// Like std's it is not `Sync`; the type around it says when it may be shared.
 pub struct UnsafeCell<T: ?Sized> {
     id: Id,
-    value: std::cell::UnsafeCell<T>,
+    value: PerExecution<std::cell::UnsafeCell<T>>,
 }
 
 impl<T> UnsafeCell<T> {
@@ -83,13 +101,13 @@ impl<T> UnsafeCell<T> {
     pub const fn new(value: T) -> Self {
         Self {
             id: Id::new(),
-            value: std::cell::UnsafeCell::new(value),
+            value: PerExecution::new(std::cell::UnsafeCell::new(value)),
         }
     }
 
     /// The value of a cell that is no longer shared.
     pub fn into_inner(self) -> T {
-        self.value.into_inner()
+        self.value.into_inner().into_inner()
     }
 }
 
@@ -97,21 +115,62 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// Reads the value for as long as `read` runs.
     #[track_caller]
     pub fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
-        cells::during(&self.id, Access::Read, Location::caller(), || {
-            read(self.value.get())
-        })
+        let (pointer, _access) = self.begin_read();
+        read(pointer)
     }
 
     /// Writes the value for as long as `write` runs.
     #[track_caller]
     pub fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
-        cells::during(&self.id, Access::Write, Location::caller(), || {
-            write(self.value.get())
-        })
+        let (pointer, _access) = self.begin_write();
+        write(pointer)
+    }
+
+    /// As std's. The checker cannot tell whether the caller reads or writes.
+    ///
+    /// If two threads call it with no order between the calls, a check is `bounded` as long as the
+    /// value does not change, and inconclusive if it does. `with` and `with_mut` get a full verdict.
+    #[track_caller]
+    pub fn get(&self) -> *mut T {
+        cells::lend(&self.id, || self.value.get(), Location::caller())
     }
 
     /// The value, through an exclusive borrow that needs no check.
     pub fn get_mut(&mut self) -> &mut T {
-        self.value.get_mut()
+        self.value.get_mut().get_mut()
+    }
+
+    /// Reads the value until the second result is dropped.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn begin_read(&self) -> (*const T, Borrow) {
+        let access = cells::borrow(&self.id, &RAW_READ, Location::caller());
+        (self.value.get().get(), access)
+    }
+
+    /// Writes the value until the second result is dropped.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn begin_write(&self) -> (*mut T, Borrow) {
+        let access = cells::borrow(&self.id, &RAW_WRITE, Location::caller());
+        (self.value.get().get(), access)
+    }
+}
+
+impl<T: Default> Default for UnsafeCell<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> From<T> for UnsafeCell<T> {
+    fn from(value: T) -> Self {
+        Self::new(value)
+    }
+}
+
+impl<T: ?Sized> Debug for UnsafeCell<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UnsafeCell").finish_non_exhaustive()
     }
 }

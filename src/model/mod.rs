@@ -1,6 +1,7 @@
-//! Stand-ins for `std::sync` and `std::thread` that the checker can see inside.
+//! Stand-ins for std's concurrency types, which the checker can see inside.
 //!
-//! Import them in place of std's under `cfg(test)`. Outside a check they act as std's do.
+//! `accumulus::model::X` stands in for `std::X`. Import it in the place of std's under `cfg(test)`.
+//! Outside a check it acts as std's does.
 //!
 //! ```
 //! #[cfg(test)]
@@ -9,34 +10,26 @@
 //! use std::sync::{Mutex, atomic::AtomicU64};
 //! ```
 //!
-//! Inside a check, loom or shuttle chooses which thread runs, and loom also which store a load
-//! reads. The model keeps its own exact record of what happens before what. With that it finds
-//! data races and deadlocks, and discards any execution that the C++ memory model (RC11) forbids.
+//! Inside a check, an engine chooses which thread runs and which store each load reads, among all
+//! that the C++ memory model (RC11) allows. Data races, deadlocks and hangs are found on the way.
 
-#[cfg(feature = "check")]
 mod backend;
-#[cfg(feature = "check")]
 pub mod cell;
-#[cfg(feature = "check")]
 mod engine;
-#[cfg(feature = "check")]
-pub(crate) mod findings;
-#[cfg(feature = "check")]
+pub(crate) mod event;
 pub mod hint;
-#[cfg(feature = "check")]
 mod rc11;
-#[cfg(feature = "check")]
 pub(crate) mod rt;
-#[cfg(feature = "check")]
 pub(crate) mod search;
-#[cfg(feature = "check")]
-pub(crate) mod source;
-#[cfg(feature = "check")]
 pub mod sync;
-#[cfg(feature = "check")]
+#[cfg(test)]
+mod tests;
 pub mod thread;
-#[cfg(feature = "check")]
 pub(crate) mod trace;
 
-#[cfg(feature = "check")]
-pub use {backend::Model, rt::marks::note};
+#[doc(inline)]
+pub use crate::__model_thread_local as thread_local;
+pub use backend::Model;
+#[cfg(feature = "cli")]
+pub(crate) use backend::RingOfFour;
+pub use rt::marks::note;

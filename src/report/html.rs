@@ -24,8 +24,7 @@ pub(crate) fn html(results: &Results) -> askama::Result<String> {
 
 /// The shortest in a cell.
 fn counterexample<'a>(cell: &[&'a Compared]) -> Option<&'a Counterexample> {
-    let all = cell.iter().filter_map(|one| one.finding.counterexample());
-    all.min_by_key(|counterexample| counterexample.trace.len())
+    Counterexample::simplest(cell.iter().filter_map(|one| one.finding.counterexample()))
 }
 
 impl Mark {

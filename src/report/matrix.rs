@@ -1,11 +1,12 @@
 //! Results arranged into the rows and cells that the table and the page share.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::thousands;
 use crate::check::counterexample::Label;
-use crate::check::{Coverage, Engine, Finding, Property, Verdict};
-use crate::suite::plan::{scenario_names, variant_names};
+use crate::check::{Cause, Coverage, Engine, Finding, Property, Verdict};
+use crate::suite::selection::{scenario_names, variant_names};
 use crate::suite::recount::{Dedupe, Recount};
 use crate::suite::results::{Compared, Results, Standing};
 
@@ -81,7 +82,9 @@ impl<'a> Matrix<'a> {
             let searches = || row.iter().map(|one| &one.finding);
             let explored = match searches().min_by_key(|finding| rank(finding)) {
                 Some(best) => {
-                    for other in searches().filter(|one| one.label != best.label) {
+                    // What the three engines were compared at has a note of its own.
+                    let is_compared = |label| searches().any(|one| one.label == label && one.engine == Engine::Loom);
+                    for other in searches().filter(|one| one.label != best.label && !is_compared(one.label.clone())) {
                         beyond.entry(extent(other)).or_default().insert(variant);
                     }
                     format!(
@@ -132,19 +135,34 @@ impl<'a> Matrix<'a> {
                 .recounts
                 .chunk_by(|a, b| a.fault == b.fault)
                 .collect(),
-            notes: beyond.chain(troubles(results)).collect(),
+            notes: (agreement(results).into_iter()).chain(beyond).chain(troubles(results)).collect(),
             summary: summary(results),
         }
     }
 }
 
-/// The search that a row names: the most thorough, then loom's, then the largest.
-fn rank(finding: &Finding) -> (Coverage, Engine, std::cmp::Reverse<u64>) {
-    (
-        finding.coverage,
-        finding.engine,
-        std::cmp::Reverse(finding.executions),
-    )
+/// The search that a row names: the most thorough, then by its engine, then the largest.
+fn rank(finding: &Finding) -> impl Ord {
+    let reach = Engine::BY_REACH.iter().position(|&engine| engine == finding.engine);
+    let Label { adds, reads, ring, .. } = finding.label;
+    (finding.coverage, reach, ring, Reverse(adds + reads))
+}
+
+/// Where loom and shuttle were compared with the graph engine, and found nothing that it lacks.
+fn agreement(results: &Results) -> Option<String> {
+    let findings = || results.results.iter().map(|one| &one.finding);
+    let is_confirmed = |loom: &&Finding| {
+        let beside = || findings().filter(|one| one.label == loom.label);
+        loom.engine == Engine::Loom
+            && beside().all(|one| one.cause.is_none_or(|cause| cause == Cause::Violation))
+            && Engine::ALL.iter().all(|&engine| beside().any(|one| one.engine == engine))
+    };
+    let labels = findings().filter(is_confirmed).map(|one| &one.label);
+    let models: BTreeSet<_> = labels.clone().map(ToString::to_string).collect();
+    let sizes = Vec::from_iter(labels.map(size).collect::<BTreeSet<_>>()).join(", ");
+    (!models.is_empty()).then(|| {
+        format!("loom and shuttle agree with the graph engine on {} models, at sizes {sizes}.", models.len())
+    })
 }
 
 fn size(label: &Label) -> String {
@@ -162,7 +180,8 @@ pub(super) fn extent(finding: &Finding) -> String {
         threads,
         ..
     } = finding;
-    let extent = format!("{coverage} {} with {engine}", size(&finding.label));
+    let ring = finding.label.ring.map(|ring| format!(", on a ring of {ring}"));
+    let extent = format!("{coverage} {} with {engine}{}", size(&finding.label), ring.unwrap_or_default());
     match (coverage, &finding.note) {
         (Coverage::Sampled, _) => format!("{extent}, on {threads} threads"),
         (Coverage::Bounded, Some(bound)) => format!("{extent}, {bound}"),
@@ -182,6 +201,7 @@ fn troubles(results: &Results) -> BTreeSet<String> {
             ..
         } = &one.finding;
         match (one.standing(), note) {
+            (Standing::Surprise, Some(cause)) if *verdict == Verdict::Inconclusive => Some(format!("! {label}, {engine}: {cause}.")),
             (Standing::Surprise, _) => Some(format!(
                 "! {label}, {engine}: `{property}` {}.",
                 surprise(*verdict)
@@ -209,6 +229,7 @@ fn troubles(results: &Results) -> BTreeSet<String> {
 pub(super) fn surprise(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Holds => "holds, and a violation was expected",
+        Verdict::Inconclusive => "is unknown, since the engines disagree",
         _ => "is violated, and that was not expected",
     }
 }

@@ -1,9 +1,11 @@
 //! The built-in checks: what `accumulus check` runs, and what it expects.
 
+mod histograms;
 pub(crate) mod plan;
 pub(crate) mod protocol;
 pub(crate) mod recount;
 pub(crate) mod results;
+pub(crate) mod selection;
 pub(crate) mod stress;
 pub(crate) mod variants;
 
@@ -25,7 +27,11 @@ pub(crate) fn trial(label: &Label, deadline: Instant) -> Option<Box<dyn AnyTrial
         Scenario::named(&label.scenario)?,
         Variant::named(&label.variant)?,
     );
-    let subject = (variant.modelled)();
+    let subject = match label.ring {
+        None => (variant.modelled)(),
+        Some(4) => variant.with_ring_of_four?(),
+        Some(_) => return None,
+    };
     let can_run = scenario.obstacle(&subject).is_none();
     can_run.then(|| Box::new(scenario.trial(&subject, label.clone(), deadline)) as _)
 }
@@ -39,7 +45,7 @@ pub(crate) fn check(label: &Label, settings: &Settings) -> Vec<Finding> {
     let mut findings = planned_trial(label, deadline).run(settings, deadline);
     // A race that shuttle happens on is real, but the matrix compares like with like.
     findings.retain(|finding| finding.engine.can_judge(finding.property));
-    shrink(&mut findings, deadline, |label, deadline| {
+    shrink(&mut findings, settings, deadline, |label, deadline| {
         planned_trial(&label, deadline)
     });
     findings
@@ -70,6 +76,10 @@ pub(crate) fn expected(label: &Label, property: Property) -> Option<Verdict> {
         }
         if scenario.has_two_writers() {
             violated.extend(variant.two_writers_violate);
+            // One thread's adds can be seen out of order only if it makes two.
+            if scenario.is_polled() && label.adds > 1 {
+                violated.extend(variant.changing_writers_violate);
+            }
             // A writer that overwrites another's add can lower the sum under a reader's eyes.
             if violated.contains(&Property::Exact) {
                 violated.push(Property::Monotonic);
@@ -80,6 +90,6 @@ pub(crate) fn expected(label: &Label, property: Property) -> Option<Verdict> {
         return Some(Verdict::Violated);
     }
     let promises_nothing =
-        violated.contains(&Property::RaceFree) && property != Property::Completes;
+        violated.contains(&Property::RaceFree) && !Property::ALWAYS.contains(&property);
     (!promises_nothing).then_some(Verdict::Holds)
 }

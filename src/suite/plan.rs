@@ -1,215 +1,168 @@
 //! Which checks a call of `accumulus check` comes to.
+//!
+//! By default the graph engine explores each model at a large size, all three engines are compared
+//! at a small one, and shuttle samples a crowd of six threads.
 
 use super::protocol::{self, ProtocolScenario};
-use super::recount::{Dedupe, Fault};
-use super::variants::{VARIANTS, Variant};
+use super::selection::{Selection, includes};
+use super::variants::Variant;
+use crate::check::cause::Doubt;
 use crate::check::counterexample::Label;
 use crate::check::settings::{SAMPLED_SCHEDULES, Settings};
 use crate::check::{Engine, Finding, Property, Scenario};
 
+/// The adds per writer, and the reads.
+type Size = (usize, usize);
+
+const LARGE_SIZE: Size = (4, 4);
+const LARGE_SIZE_OF_THREE_THREADS: Size = (2, 2);
+/// What a call that gives only its adds, or only its reads, has for the other.
+const OTHER_SIZE: Size = (2, 2);
+/// Enough adds to come round a ring of 4 during a read.
+const RING_SIZE: Size = (6, 2);
+const SAMPLED_SIZE: Size = (4, 2);
 /// Beyond this many adds and reads together, shuttle samples.
 const MOST_FOR_DEPTH_FIRST: usize = 6;
-const SAMPLED_SIZE: (usize, usize) = (4, 2);
-/// The adds per writer and the reads of a scenario with three threads.
-const THREE_THREAD_SIZE: (usize, usize) = (1, 1);
-const DEFAULT_PREEMPTIONS: u8 = 1;
 
-/// What the user asked for. An empty list means all, and `None` the default.
-#[derive(Default)]
-pub(crate) struct Selection {
-    pub(crate) scenarios: Vec<String>,
-    pub(crate) variants: Vec<String>,
-    pub(crate) engine: Option<Engine>,
-    pub(crate) adds: Option<usize>,
-    pub(crate) reads: Option<usize>,
-    pub(crate) preemptions: Option<Option<u8>>,
-    pub(crate) seed: u64,
+pub(crate) type Checks = Vec<(Label, Settings)>;
+
+pub(crate) fn checks(selection: &Selection) -> Checks {
+    let mut plan = Plan {
+        selection,
+        checks: Vec::new(),
+    };
+    for (scenario, variant) in pairs(selection).filter(|&pair| can_run(pair)) {
+        plan.add_variant(scenario, variant);
+    }
+    for entry in protocol::SCENARIOS {
+        // A scenario of one size is no answer to a call that names another.
+        let fits = entry.meaning.is_none() || !selection.is_sized() || !selection.scenarios.is_empty();
+        if fits && includes(&selection.scenarios, entry.name) && includes(&selection.variants, protocol::VARIANT) {
+            plan.add_protocol(entry);
+        }
+    }
+    plan.checks.retain(|(_, settings)| selection.engine.is_none_or(|only| settings.engine == only));
+    plan.checks
 }
 
-pub(crate) fn scenario_names() -> Vec<&'static str> {
-    let own = protocol::SCENARIOS
-        .iter()
-        .filter(|entry| entry.meaning.is_some());
-    (Scenario::ALL.iter().map(|scenario| scenario.name()))
-        .chain(own.map(|entry| entry.name))
-        .chain(Fault::ALL.iter().map(|fault| fault.name()))
-        .collect()
+/// The chosen pairs of which there can be no check, because the code would not compile.
+pub(crate) fn impossible(selection: &Selection) -> Vec<(String, String)> {
+    let pairs = pairs(selection).filter(|&pair| !can_run(pair));
+    pairs.map(|(scenario, variant)| (scenario.to_string(), variant.name.to_owned())).collect()
 }
 
-pub(crate) fn variant_names() -> Vec<&'static str> {
-    (VARIANTS.iter().map(|variant| variant.name))
-        .chain([protocol::VARIANT])
-        .chain(Dedupe::ALL.iter().map(|dedupe| dedupe.name()))
-        .collect()
+fn pairs(selection: &Selection) -> impl Iterator<Item = (Scenario, &'static Variant)> {
+    let scenarios = Scenario::ALL.iter().filter(|one| includes(&selection.scenarios, one.name()));
+    scenarios.flat_map(|&scenario| {
+        (Variant::chosen(&selection.variants).into_iter()).map(move |variant| (scenario, variant))
+    })
 }
 
-/// Whether `name` is among `chosen`, where none means all.
-pub(crate) fn includes(chosen: &[String], name: &str) -> bool {
-    chosen.is_empty() || chosen.iter().any(|one| one == name)
+fn can_run((scenario, variant): (Scenario, &Variant)) -> bool {
+    scenario.obstacle(&(variant.modelled)()).is_none()
 }
 
-impl Selection {
-    pub(crate) fn checks(&self) -> Vec<(Label, Settings)> {
-        let mut checks = Vec::new();
-        for (scenario, variant) in self.pairs().filter(|&pair| obstacle(pair).is_none()) {
-            self.plan_variant(scenario, variant, &mut checks);
-        }
-        for entry in protocol::SCENARIOS {
-            // A scenario of one size is no answer to a call that names another.
-            let fits = entry.meaning.is_none() || !self.is_sized() || !self.scenarios.is_empty();
-            if fits
-                && includes(&self.scenarios, entry.name)
-                && includes(&self.variants, protocol::VARIANT)
-            {
-                self.plan_protocol(entry, &mut checks);
-            }
-        }
-        checks.retain(|(_, settings)| self.engine.is_none_or(|one| settings.engine == Some(one)));
-        checks
-    }
+struct Plan<'a> {
+    selection: &'a Selection,
+    checks: Checks,
+}
 
-    /// The chosen pairs of which there can be no check, because the code would not compile.
-    pub(crate) fn impossible(&self) -> Vec<(String, String)> {
-        let pairs = self.pairs().filter(|&pair| obstacle(pair).is_some());
-        pairs
-            .map(|(scenario, variant)| (scenario.to_string(), variant.name.to_owned()))
-            .collect()
-    }
-
-    /// The second matrix has no engine and one size, so a call that names either must ask for it.
-    pub(crate) fn faults(&self) -> Vec<Fault> {
-        let is_named = !self.scenarios.is_empty() || !self.variants.is_empty();
-        let fits = is_named || !self.is_sized() && self.engine.is_none();
-        let has_dedupe = Dedupe::ALL.iter().any(|&dedupe| self.has_dedupe(dedupe));
-        let is_chosen =
-            |fault: &Fault| fits && has_dedupe && includes(&self.scenarios, fault.name());
-        Fault::ALL.iter().copied().filter(is_chosen).collect()
-    }
-
-    pub(crate) fn has_dedupe(&self, dedupe: Dedupe) -> bool {
-        includes(&self.variants, dedupe.name())
-    }
-
-    fn pairs(&self) -> impl Iterator<Item = (Scenario, &'static Variant)> {
-        let scenarios = Scenario::ALL
-            .iter()
-            .filter(|one| includes(&self.scenarios, one.name()));
-        scenarios.flat_map(|&scenario| {
-            Variant::chosen(&self.variants)
-                .into_iter()
-                .map(move |variant| (scenario, variant))
-        })
-    }
-
-    fn is_sized(&self) -> bool {
-        self.adds.is_some() || self.reads.is_some()
-    }
-
-    fn size_or(&self, (adds, reads): (usize, usize)) -> (usize, usize) {
-        (self.adds.unwrap_or(adds), self.reads.unwrap_or(reads))
-    }
-
-    fn exploring(&self, engine: Option<Engine>, preemptions: Option<u8>) -> Settings {
-        Settings {
-            engine,
-            preemptions: self.preemptions.unwrap_or(preemptions),
-            seed: self.seed,
-            ..Settings::default()
-        }
-    }
-
-    fn sampling(&self) -> Settings {
-        Settings {
-            engine: Some(Engine::Shuttle),
-            sample: Some(SAMPLED_SCHEDULES),
-            seed: self.seed,
-            ..Settings::default()
-        }
-    }
-
-    /// Both engines at `label`'s size, unless that is too large for shuttle to try it all.
-    fn plan_size(&self, label: Label, checks: &mut Vec<(Label, Settings)>) {
-        let scenario = Scenario::named(&label.scenario);
-        let has_two_writers = scenario.is_some_and(Scenario::has_two_writers);
-        let has_three_threads = scenario.is_some_and(Scenario::has_three_threads);
-        let operations = if has_three_threads {
-            2 * (label.adds + label.reads)
-        } else if has_two_writers {
-            2 * label.adds
-        } else {
-            label.adds + label.reads
-        };
-        if operations <= MOST_FOR_DEPTH_FIRST || self.preemptions.is_some() {
-            checks.push((label, self.exploring(self.engine, None)));
-            return;
-        }
-        let crowded = label.variant != protocol::VARIANT
-            && !has_three_threads
-            && (has_two_writers || label.reads > 0);
-        checks.push((label.clone(), self.exploring(Some(Engine::Loom), None)));
-        checks.push((Label { crowded, ..label }, self.sampling()));
-    }
-
-    fn plan_variant(
-        &self,
-        scenario: Scenario,
-        variant: &Variant,
-        checks: &mut Vec<(Label, Settings)>,
-    ) {
+impl Plan<'_> {
+    fn add_variant(&mut self, scenario: Scenario, variant: &Variant) {
         let label = |(adds, reads), crowded| scenario.label(variant.name, adds, reads, crowded);
-        if scenario.has_three_threads() {
-            return self.plan_size(label(self.size_or(THREE_THREAD_SIZE), false), checks);
+        let small = label(scenario.small_size(), false);
+        if self.selection.is_sized() {
+            return self.add_size(label(self.chosen_size(), false), &small);
         }
-        let sizes = if scenario.is_polled() && !self.is_sized() {
-            variant.sizes
-        } else {
-            &[(2, 2)]
-        };
-        for &size in sizes {
-            self.plan_size(label(self.size_or(size), false), checks);
-        }
-        if self.is_sized() {
-            return;
-        }
-        if let Some(size) = variant.bounded_size
-            && scenario.is_polled()
-            && self.preemptions != Some(None)
-        {
-            let settings = self.exploring(Some(Engine::Loom), Some(DEFAULT_PREEMPTIONS));
-            checks.push((label(size, false), settings));
+        let large = if scenario.has_three_threads() { LARGE_SIZE_OF_THREE_THREADS } else { LARGE_SIZE };
+        self.add_default_sizes(label(large, false), small);
+        if variant.with_ring_of_four.is_some() && scenario.is_polled() && !scenario.has_three_threads() {
+            let ring = Some(4);
+            self.add_search(Label { ring, ..label(RING_SIZE, false) }, Some(Engine::Graph));
         }
         if label(SAMPLED_SIZE, true).crowded {
-            checks.push((label(SAMPLED_SIZE, true), self.sampling()));
+            self.add_sample(label(SAMPLED_SIZE, true));
         }
     }
 
-    fn plan_protocol(&self, entry: &ProtocolScenario, checks: &mut Vec<(Label, Settings)>) {
-        let (adds, reads) = if entry.meaning.is_none() {
-            self.size_or(entry.size)
-        } else {
-            entry.size
-        };
-        let label = Label {
+    fn add_protocol(&mut self, entry: &ProtocolScenario) {
+        let label = |(adds, reads)| Label {
             scenario: entry.name.to_owned(),
             variant: protocol::VARIANT.to_owned(),
             adds,
             reads: if entry.size.1 == 0 { 0 } else { reads },
-            crowded: false,
+            ..Label::default()
         };
-        if entry.is_sampled {
-            checks.push((label, self.sampling()));
-        } else {
-            self.plan_size(label, checks);
+        let small = label(entry.size);
+        match entry.meaning {
+            Some(_) if entry.is_sampled => self.add_sample(small),
+            Some(_) => self.add_search(small, self.selection.engine),
+            None if self.selection.is_sized() => self.add_size(label(self.chosen_size()), &small),
+            None => self.add_default_sizes(label(LARGE_SIZE), small),
+        }
+    }
+
+    fn chosen_size(&self) -> Size {
+        (self.selection.adds.unwrap_or(OTHER_SIZE.0), self.selection.reads.unwrap_or(OTHER_SIZE.1))
+    }
+
+    fn add_default_sizes(&mut self, large: Label, small: Label) {
+        self.add_search(large, Some(Engine::Graph));
+        if self.selection.engine != Some(Engine::Graph) {
+            self.add_search(small, self.selection.engine);
+        }
+    }
+
+    /// A size that the call names. The engines are compared at it if it is no larger than `small`.
+    fn add_size(&mut self, label: Label, small: &Label) {
+        let scenario = Scenario::named(&label.scenario);
+        let has_two_writers = scenario.is_some_and(Scenario::has_two_writers);
+        let has_three_threads = scenario.is_some_and(Scenario::has_three_threads);
+        let operations = (label.adds + label.reads) * if has_two_writers || has_three_threads { 2 } else { 1 };
+        let is_too_large_for_shuttle = operations > MOST_FOR_DEPTH_FIRST && self.selection.preemptions.is_none();
+        match self.selection.engine {
+            None if label.adds > small.adds || label.reads > small.reads => self.add_search(label, Some(Engine::Graph)),
+            Some(Engine::Shuttle) if is_too_large_for_shuttle => {
+                let crowded = label.variant != protocol::VARIANT
+                    && !has_three_threads
+                    && (has_two_writers || label.reads > 0);
+                self.add_sample(Label { crowded, ..label });
+            }
+            engine => self.add_search(label, engine),
+        }
+    }
+
+    /// With no `engine`, all three are compared.
+    fn add_search(&mut self, label: Label, engine: Option<Engine>) {
+        let settings = Settings {
+            engine: engine.unwrap_or(Engine::Graph),
+            cross_checks: engine.is_none(),
+            preemptions: self.selection.preemptions,
+            ..self.common()
+        };
+        self.checks.push((label, settings));
+    }
+
+    fn add_sample(&mut self, label: Label) {
+        let settings = Settings {
+            engine: Engine::Shuttle,
+            sample: Some(SAMPLED_SCHEDULES),
+            ..self.common()
+        };
+        self.checks.push((label, settings));
+    }
+
+    fn common(&self) -> Settings {
+        Settings {
+            seed: self.selection.seed.unwrap_or(0),
+            most_executions: self.selection.most_executions.unwrap_or(u64::MAX),
+            ..Settings::default()
         }
     }
 }
 
-fn obstacle((scenario, variant): (Scenario, &Variant)) -> Option<&'static str> {
-    scenario.obstacle(&(variant.modelled)())
-}
-
 /// What a check would have judged, for one that could not run.
-pub(crate) fn unexplored(label: &Label, settings: &Settings, cause: &str) -> Vec<Finding> {
+pub(crate) fn unexplored(label: &Label, settings: &Settings, doubt: &Doubt) -> Vec<Finding> {
     let own = protocol::property(&label.scenario).filter(|_| label.variant == protocol::VARIANT);
     let properties = match (own, Scenario::named(&label.scenario)) {
         (None, Some(scenario)) => scenario.properties(label.reads),
@@ -219,13 +172,7 @@ pub(crate) fn unexplored(label: &Label, settings: &Settings, cause: &str) -> Vec
         let judged = properties
             .iter()
             .filter(move |&&property| engine.can_judge(property));
-        judged.map(move |&property| Finding::unexplored(label, property, engine, cause.to_owned()))
+        judged.map(move |&property| Finding::unexplored(label, property, engine, doubt.clone()))
     };
-    let is_used = |engine: &Engine| settings.engine.is_none_or(|only| only == *engine);
-    Engine::ALL
-        .iter()
-        .copied()
-        .filter(is_used)
-        .flat_map(of_engine)
-        .collect()
+    settings.engines().into_iter().flat_map(of_engine).collect()
 }

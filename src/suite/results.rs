@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::recount::Recount;
-use crate::check::{Finding, Verdict};
+use crate::check::{Cause, Finding, Verdict};
 
 /// The version of every JSON report.
 pub(crate) const REPORT_VERSION: u32 = 1;
@@ -39,7 +39,10 @@ pub(crate) struct Compared {
 
 impl Compared {
     pub(crate) fn standing(&self) -> Standing {
-        Standing::of(self.finding.verdict, self.expected)
+        match self.finding.cause {
+            Some(Cause::Disagreement) => Standing::Surprise,
+            _ => Standing::of(self.finding.verdict, self.expected),
+        }
     }
 }
 

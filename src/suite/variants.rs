@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::histograms;
 use crate::check::Property::{self, Consistent, Exact, Publishes, RaceFree};
 use crate::check::subject::{Handle, Subject, clone_as, downcast};
-use crate::model::Model;
+use crate::model::{Model, RingOfFour};
 use crate::sync::{Backend, Std};
 use crate::value::Long;
-use crate::variant::{Atomic, Mutex, Plain, Reader, SingleWriter, Volatile};
+use crate::variant::{Atomic, Mutex, Plain, Reader, Sharded, SingleWriter, Volatile};
 
 pub(crate) struct Variant {
     pub(crate) name: &'static str,
@@ -19,13 +20,14 @@ pub(crate) struct Variant {
     /// What is expected. No verdict comes from these.
     pub(super) a_reader_violates: &'static [Property],
     pub(super) two_writers_violate: &'static [Property],
-    /// The adds and reads of the default run: exhaustively, and then with bounded preemptions.
-    pub(super) sizes: &'static [(usize, usize)],
-    pub(super) bounded_size: Option<(usize, usize)>,
+    /// If two threads each add through several handles, while a third reads.
+    pub(super) changing_writers_violate: &'static [Property],
+    /// The same with a ring of 4, if it has a ring.
+    pub(super) with_ring_of_four: Option<fn() -> Subject>,
 }
 
 macro_rules! shared {
-    ($variant:ident, $backend:ty) => {
+    ($variant:ident, $backend:ty $(, through $handle:ident)?) => {
         || {
             type Shared = Arc<$variant<Long, $backend>>;
             let create = || {
@@ -34,8 +36,8 @@ macro_rules! shared {
             };
             let mut subject = summing(
                 create,
-                |writer, input| writer.add(input),
-                |writer, result| writer.merge(result),
+                |writer, input| writer$(.$handle())?.add(input),
+                |writer, result| writer$(.$handle())?.merge(result),
                 |reader| reader.snapshot(),
             );
             subject.clone_writer = Some(clone_as::<Shared>);
@@ -52,8 +54,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         native: None,
         a_reader_violates: &[RaceFree, Consistent],
         two_writers_violate: &[RaceFree, Exact],
-        sizes: &[(2, 2)],
-        bounded_size: None,
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
     },
     Variant {
         name: "atomic",
@@ -62,8 +64,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         native: Some(shared!(Atomic, Std)),
         a_reader_violates: &[Consistent, Publishes],
         two_writers_violate: &[],
-        sizes: &[(2, 2)],
-        bounded_size: None,
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
     },
     Variant {
         name: "volatile",
@@ -72,8 +74,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         native: Some(shared!(Volatile, Std)),
         a_reader_violates: &[Consistent],
         two_writers_violate: &[Exact],
-        sizes: &[(2, 2)],
-        bounded_size: None,
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
     },
     Variant {
         name: "mutex",
@@ -82,8 +84,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         native: Some(shared!(Mutex, Std)),
         a_reader_violates: &[],
         two_writers_violate: &[],
-        sizes: &[(2, 2)],
-        bounded_size: None,
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
     },
     Variant {
         name: "single-writer",
@@ -92,8 +94,49 @@ pub(crate) const VARIANTS: &[Variant] = &[
         native: Some(single_writer::<Std>),
         a_reader_violates: &[],
         two_writers_violate: &[],
-        sizes: &[(2, 2), (3, 2)],
-        bounded_size: Some((4, 2)),
+        changing_writers_violate: &[],
+        with_ring_of_four: Some(single_writer::<RingOfFour>),
+    },
+    Variant {
+        name: "sharded",
+        meaning: "A single-writer per thread, given back when the thread ends. For many writers.",
+        modelled: shared!(Sharded, Model),
+        native: Some(shared!(Sharded, Std)),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
+    },
+    Variant {
+        name: "sharded-handles",
+        meaning: "The same with a new handle per add, so that a thread's adds can change shards.",
+        modelled: shared!(Sharded, Model, through writer),
+        native: Some(shared!(Sharded, Std, through writer)),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        // A snapshot is whole per writer, and is not the total at one instant.
+        changing_writers_violate: &[Consistent],
+        with_ring_of_four: None,
+    },
+    Variant {
+        name: "histogram",
+        meaning: "A histogram with one writer, whose add never waits, and whole snapshots.",
+        modelled: histograms::single_writer::<Model>,
+        native: Some(histograms::single_writer::<Std>),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
+    },
+    Variant {
+        name: "sharded-histogram",
+        meaning: "Such a histogram per thread.",
+        modelled: histograms::sharded::<Model>,
+        native: Some(histograms::sharded::<Std>),
+        a_reader_violates: &[],
+        two_writers_violate: &[],
+        changing_writers_violate: &[],
+        with_ring_of_four: None,
     },
 ];
 
@@ -102,7 +145,7 @@ impl Variant {
     pub(crate) fn chosen(names: &[String]) -> Vec<&'static Self> {
         VARIANTS
             .iter()
-            .filter(|variant| super::plan::includes(names, variant.name))
+            .filter(|variant| super::selection::includes(names, variant.name))
             .collect()
     }
 

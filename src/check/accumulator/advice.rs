@@ -5,9 +5,8 @@ use crate::check::{Finding, Property, Report, Scenario, Verdict};
 /// For a check with no `claims`. `judged` is what it judges at its full size.
 pub(super) fn on_default_claims(report: &Report, judged: &[Property]) -> Option<String> {
     let violated = report.violated();
-    // No choice of claims excuses these two.
-    let is_faulty =
-        violated.contains(&Property::RaceFree) || violated.contains(&Property::Completes);
+    // No choice of claims excuses these.
+    let is_faulty = Property::ALWAYS.iter().any(|fault| violated.contains(fault));
     if violated.is_empty() || is_faulty {
         return None;
     }

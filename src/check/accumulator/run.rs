@@ -6,10 +6,12 @@ use std::time::Instant;
 use super::advice;
 use super::describe::Check;
 use crate::check::counterexample::{Label, Saved};
+use crate::check::cause::{Cause, Doubt};
+use crate::check::settings::Settings;
 use crate::check::shrink::shrink;
 use crate::check::trial::AnyTrial;
 use crate::check::{
-    Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
+    Audit, Counterexample, Finding, Property, ReplayError, Report, Scenario, Verdict,
 };
 
 /// The most updates, and the most reads, of a scenario with three threads that was not asked for.
@@ -57,7 +59,7 @@ impl<H> Check<H> {
             .claims
             .iter()
             .flatten()
-            .any(|claim| !judged.contains(claim) && *claim != Property::Completes)
+            .any(|claim| !judged.contains(claim) && !Property::ALWAYS.contains(claim))
         {
             return Err(self.run());
         }
@@ -83,14 +85,20 @@ impl<H> Check<H> {
     #[track_caller]
     fn run_at(&self, adds: usize, reads: usize) -> Report {
         let run = |(scenario, label): (Scenario, Label)| -> Vec<Finding> {
-            let deadline = self.settings.deadline();
-            let mut findings = self
-                .trial(scenario, label, deadline)
-                .run(&self.settings, deadline);
-            shrink(&mut findings, deadline, |label, deadline| {
-                self.trial(scenario, label, deadline)
-            });
-            findings
+            let (most_adds, most_reads) = scenario.small_size();
+            let small = Label {
+                adds: label.adds.min(most_adds),
+                reads: label.reads.min(most_reads),
+                ..label.clone()
+            };
+            if !self.settings.cross_checks || small == label {
+                return self.explore(scenario, label, &self.settings);
+            }
+            let alone = Settings {
+                cross_checks: false,
+                ..self.settings.clone()
+            };
+            [self.explore(scenario, label, &alone), self.explore(scenario, small, &self.settings)].concat()
         };
         let findings = self.labels(adds, reads).into_iter().flat_map(run);
         let mut report = Report::new(findings.collect());
@@ -103,6 +111,13 @@ impl<H> Check<H> {
         report
     }
 
+    fn explore(&self, scenario: Scenario, label: Label, settings: &Settings) -> Vec<Finding> {
+        let deadline = settings.deadline();
+        let mut findings = self.trial(scenario, label, deadline).run(settings, deadline);
+        shrink(&mut findings, settings, deadline, |label, deadline| self.trial(scenario, label, deadline));
+        findings
+    }
+
     fn unjudged(&self, claim: Property) -> Finding {
         let label = Label {
             scenario: "none".to_owned(),
@@ -112,15 +127,14 @@ impl<H> Check<H> {
         if claim == Property::Monotonic && self.reads < 2 {
             cause.push_str(", which needs at least 2 reads");
         }
-        let engine = self.settings.engine.unwrap_or(Engine::Loom);
-        Finding::unexplored(&label, claim, engine, cause)
+        Finding::unexplored(&label, claim, self.settings.engine, Doubt(Cause::NothingToJudge, cause))
     }
 
     fn advice(&self, report: &Report) -> Vec<String> {
         let mut advice = Vec::new();
         if self.claims.is_none() {
             let mut judged = self.judged();
-            judged.retain(|&one| self.settings.engine.is_none_or(|only| only.can_judge(one)));
+            judged.retain(|&one| self.settings.engine.can_judge(one));
             advice.extend(advice::on_default_claims(report, &judged));
         }
         if self.scenarios.is_none() {

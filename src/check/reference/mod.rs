@@ -21,7 +21,9 @@ use super::Property;
 use super::subject::{Cast, NO_ANSWER, Observation, Stage, Via};
 use super::trial::{Judge, NO_ACCESS};
 use crate::model::rt::marks;
-use crate::model::search::{self, Plan, Strategy};
+use crate::model::search::findings::Wrong;
+use crate::model::search::plan::{Plan, Strategy};
+use crate::model::search;
 use expected::Judgement;
 use fields::FieldFinder;
 use merges::Comparison;
@@ -62,9 +64,8 @@ impl Reference {
             let stage = Arc::clone(stage);
             Arc::new(move || experiment(&stage, cast, turns))
         };
-        let mut plan = Plan::new(Strategy::DepthFirst { preemptions: None }, deadline);
-        // An add that a spurious failure loses must not count as right.
-        plan.tries_spurious = false;
+        // With no spurious failure, since an add that one loses must not count as right.
+        let plan = Plan::new(Strategy::Graph { preemptions: None }, deadline);
         let found = search::explore(model, plan);
         stage.snapshots.seal();
 
@@ -81,8 +82,7 @@ impl Reference {
             let properties = Properties::new(stage, (cast, turns), &finder, &runs);
             (refused, properties)
         };
-        let crash = found
-            .crash
+        let crash = (found.witnesses.get(&Wrong::Crash))
             .map(|_| "the code panics or deadlocks on one thread".to_owned());
         Self {
             stage: Arc::clone(stage),
@@ -90,7 +90,7 @@ impl Reference {
             turns,
             by_refusals: runs.into_iter().map(properties).collect(),
             merge_flaw: comparisons.iter().find_map(|one| one.flaw(stage, &finder)),
-            failure: found.limit.map(|limit| limit.to_string()).or(crash),
+            failure: crash.or(found.limit.map(|limit| limit.to_string())),
         }
     }
 

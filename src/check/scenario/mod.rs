@@ -17,7 +17,7 @@ use super::reference::{Reference, Turns};
 use super::subject::{Cast, Observation, Stage, Subject, Via};
 use super::trial::Trial;
 use super::vocabulary::named_enum;
-use crate::model::search::ModelFn;
+use crate::model::search::plan::ModelFn;
 #[cfg(feature = "cli")]
 pub(crate) use mailbox::Mailbox;
 use roles::Scene;
@@ -121,6 +121,14 @@ impl Scenario {
         }
     }
 
+    /// The most adds per writer, and the most reads, at which loom and shuttle are quick.
+    pub(crate) fn small_size(self) -> (usize, usize) {
+        match self {
+            Self::TwoWriters | Self::TwoReaders | Self::Contended => (1, 1),
+            _ => (2, 2),
+        }
+    }
+
     /// Why `subject` cannot take part.
     pub(crate) fn obstacle(self, subject: &Subject) -> Option<&'static str> {
         if self == Self::DriverRead && subject.task_result.is_none() {
@@ -142,6 +150,7 @@ impl Scenario {
             adds,
             reads: if self.is_polled() { reads } else { 0 },
             crowded: crowded && can_crowd,
+            ring: None,
         }
     }
 
@@ -178,6 +187,8 @@ impl Scenario {
             label,
             orders: vec![order(false), order(true)],
             judge: Arc::new(reference),
+            // The actors catch those of the subject.
+            expected_panics: Vec::new(),
         }
     }
 }

@@ -1,107 +1,82 @@
-//! What the runtime asks of loom and of shuttle.
+//! The engines, which choose the executions to run.
+//!
+//! An engine sees an [`Execution`] as threads that each stand before an operation. It picks a
+//! thread and a [`Choice`](super::rt::step::Choice), again and again. Each keeps its own
+//! workarounds, and none knows any stand-in type.
 
-pub(super) mod loom;
-pub(super) mod schedulers;
-pub(super) mod shuttle;
+pub(crate) mod follower;
+pub(crate) mod graph;
+#[cfg(feature = "check")]
+pub(crate) mod loom;
+pub(crate) mod replayer;
+#[cfg(feature = "check")]
+pub(crate) mod shuttle;
 
-use super::rt::event::Order;
+use std::rc::Rc;
 
-pub(crate) type Body = Box<dyn FnOnce() + Send>;
+use super::event::graph::{Event, Graph};
+use super::event::op::Class;
+use super::event::order::Order;
+use super::rt::execution::Execution;
+use super::rt::fault::{Bound, Limit};
+use super::rt::rules::{Lesson, Rules};
 
-/// The stack of a model thread: the same as a std thread's.
-const STACK_BYTES: usize = 2 << 20;
+/// A search, or a part of one.
+pub(crate) trait Engine: Send {
+    /// Runs executions until `host` wants no more. Returns whether none is left.
+    fn explore(&mut self, host: &Rc<dyn Host>) -> bool;
 
-/// Which store a load reads.
-#[derive(Clone, Copy)]
-pub(crate) enum Pick {
-    Newest,
-    Numbered(usize),
-    /// One of the last `remembered` stores. The runtime may still refuse it.
-    Token {
-        token: u64,
-        remembered: usize,
-        stale_reads: StaleReads,
-    },
-}
-
-/// Which stale reads a search has to follow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum StaleReads {
-    /// Every access is `SeqCst`, so every execution is also an interleaving.
-    None,
-    /// The search tries every schedule, so not those that another schedule gives as well.
-    Unrepeated,
-    All,
-}
-
-/// What an engine explores only once the model turns out to need it.
-#[derive(Clone, Copy)]
-pub(crate) enum Need {
-    /// The order of cell accesses, after a data race.
-    RacyCells,
-    /// The moment of each unlock, after a `try_lock`.
-    VisibleUnlocks,
-    /// Stale reads, after an access that is weaker than `SeqCst`.
-    WeakMemory,
-    /// The order of an `Arc`'s clones and drops, after a thread could tell it.
-    VisibleCounts,
-}
-
-/// A set of [`Need`]s.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Met(u8);
-
-impl Met {
-    const NONE: Self = Self(0);
-
-    const fn with(self, need: Need) -> Self {
-        Self(self.0 | 1 << need as u8)
+    /// Whether [`explore`](Self::explore) goes on where it stopped, if it is called again.
+    fn can_pause(&self) -> bool {
+        false
     }
 
-    fn has(self, need: Need) -> bool {
-        self.with(need) == self
-    }
-}
-
-/// One execution's engine. Any call but `unpark` and `abandon` may run other threads.
-pub(crate) trait Engine {
-    fn max_threads(&self) -> usize;
-    fn spawn(&self, body: Body);
-    fn park(&self);
-    fn unpark(&self, _thread: usize) {}
-    /// The current thread spins and has seen nothing new.
-    fn idle(&self);
-    /// The rest of this execution is of no interest.
-    fn abandon(&self);
-
-    fn quiet_step(&self) {}
-    fn conflict(&self, object: usize);
-    /// A conflict if `need` is met, and a quiet step otherwise. Returns which.
-    fn conflict_if(&self, need: Need, object: usize) -> bool {
-        let is_met = self.is_met(need);
-        if is_met {
-            self.conflict(object);
-        } else {
-            self.quiet_step();
-        }
-        is_met
-    }
-    fn is_met(&self, need: Need) -> bool;
-    /// If `need` is not met, throws this execution away and starts the search again.
-    fn require(&self, need: Need);
-
-    /// `is_settled`: there is nothing to choose.
-    fn load(&self, object: usize, acquires: bool, is_settled: bool) -> Pick;
-    fn store(&self, object: usize, token: u64, order: Order);
-    /// The write of a read-modify-write. No other thread runs between its load and this.
-    fn finish_modify(&self, _object: usize, _token: u64, _order: Order) {}
-    fn fence(&self, _acquires: bool, _releases: bool) {}
-
-    /// In a replay, whether this thread's next step is a spurious one.
-    fn replays_spurious(&self) -> Option<bool> {
+    /// Gives away about half of what is left.
+    fn split(&mut self) -> Option<Box<dyn Engine>> {
         None
     }
-    fn choose(&self, _options: usize) -> usize {
-        unreachable!("only the depth-first search chooses")
+
+    /// A guess at the share of the whole search that this part has left.
+    fn share_left(&self) -> Option<f64> {
+        None
     }
+}
+
+/// What an engine makes of an execution that it has driven as far as it will.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Run {
+    /// The memory model allows it.
+    Allowed,
+    /// The same, and one of its loads reads a later store.
+    Buffered,
+    /// The engine offered a choice that the memory model forbids. That choice was not run.
+    Refused,
+    /// A load read a value that was then not stored. Nothing that follows means anything.
+    BrokenPromise,
+}
+
+/// What runs an engine, and takes in its executions.
+pub(crate) trait Host {
+    fn rules(&self) -> &Rules;
+    fn wants_more(&self) -> bool;
+    fn begin(&self) -> Execution;
+    /// Finishes the execution, and returns its graph.
+    fn end(&self, execution: Execution, run: Run) -> Graph;
+    fn learn(&self, lesson: Lesson);
+    fn limit(&self, limit: Limit);
+    fn bound(&self, bound: Bound);
+}
+
+/// Whether `event` can give an execution that no interleaving gives.
+///
+/// Cells cannot, nor can the read-modify-writes of a lock, since both run in the order of their
+/// stores. And if every other access is `SeqCst`, RC11 allows only interleavings.
+pub(crate) fn is_weak_access(graph: &Graph, event: &Event) -> bool {
+    let is_weak = |order| (Order::Relaxed..Order::SeqCst).contains(&order);
+    let method = event.op.method;
+    // What succeeded here may fail in another graph, with the ordering of a failure.
+    let may_fail_weakly = method.unwritten.is_some() && is_weak(event.op.orders.1);
+    event.is_access()
+        && !matches!(method.class, Class::ReadExclusively)
+        && (may_fail_weakly || is_weak(event.order) && !graph.objects[event.op.object].is_chain)
 }

@@ -1,103 +1,83 @@
-//! Data races on unsynchronised cells.
+//! Plain accesses: to cells, and through the pointers that an `UnsafeCell` lends.
 
+use std::cell::UnsafeCell;
 use std::fmt::Debug;
 
-use super::event::{Action, Site};
-use super::execution::{Execution, Phase};
-use super::object::Id;
-use super::{describing, engine, try_with, with};
-use crate::model::engine::Need;
-use crate::model::findings::Fault;
+use super::context::{describing, try_with};
+use super::object::{Fresh, Id, Word};
+use super::perform::perform;
+use super::raw_cells;
+use crate::model::event::op::{Class, Effect, Method, StepKind};
+use crate::model::event::order::Site;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
+const LOAD: Class = Class::Read(|_, _| Effect::Read);
+
+pub(crate) static READ: Method = Method::new("read", StepKind::Read, LOAD).plain();
+pub(crate) static WRITE: Method = Method::new("write", StepKind::Write, Class::Store).plain();
+pub(crate) static REPLACE: Method =
+    Method::new("write", StepKind::Write, Class::Read(|_, _| Effect::Write(0))).plain();
+pub(crate) static RAW_READ: Method = Method::new("read", StepKind::Read, LOAD).raw();
+pub(crate) static RAW_WRITE: Method = Method::new("write", StepKind::Write, Class::Store).raw();
+
+/// The end of an access that had steps inside it.
+static END_READ: Method = Method::hidden(LOAD).raw();
+static END_WRITE: Method = Method::hidden(Class::Store).raw();
+
+/// One access, which takes no time.
+#[inline]
+pub(crate) fn access(id: &Id, method: &'static Method, site: Site) -> Option<Word> {
+    let word = id.word(Fresh::default)?;
+    word.call(method, 0, site);
+    Some(word)
 }
 
-#[derive(Clone, Copy)]
-struct Earlier {
-    access: Access,
-    thread: usize,
-    /// The thread's event number when the access ended. The maximum while it lasts.
-    until: u16,
-    event: usize,
+/// An access that lasts until this is dropped.
+#[derive(Debug)]
+pub struct Borrow(Option<(Word, usize, Site)>);
+
+pub(crate) fn borrow(id: &Id, method: &'static Method, site: Site) -> Borrow {
+    Borrow(access(id, method, site).and_then(|word| {
+        try_with(|state| {
+            let event = state.last_event()?;
+            state.objects[word.0].open.push(event);
+            Some((word, event, site))
+        })?
+    }))
 }
 
-/// The accesses to one cell that a later one could race with.
-#[derive(Default)]
-pub(super) struct Accesses(Vec<Earlier>);
-
-pub(crate) fn access(id: &Id, access: Access, site: Site) {
-    during(id, access, site, || ());
-}
-
-/// One access that lasts while `body` runs.
-pub(crate) fn during<R>(id: &Id, access: Access, site: Site, body: impl FnOnce() -> R) -> R {
-    struct End(usize, usize);
-
-    impl Drop for End {
-        fn drop(&mut self) {
-            with(|execution| execution.end_access(self.0, self.1));
+impl Drop for Borrow {
+    fn drop(&mut self) {
+        let Some((word, event, site)) = self.0 else {
+            return;
+        };
+        let end = try_with(|state| {
+            let object = state.objects.get_mut(word.0)?;
+            object.open.retain(|&open| open != event);
+            // A release that was made during the access must not cover its end.
+            let has_stepped = object.freed_by.is_none() && state.last_event()? != event;
+            let is_write = state.graph.events.get(event)?.is_write();
+            has_stepped.then_some(if is_write { &END_WRITE } else { &END_READ })
+        });
+        if let Some(Some(end)) = end {
+            perform(word.op(end, Some(site)));
         }
     }
-
-    let Some(object) = try_with(|execution| execution.object(id)) else {
-        return body();
-    };
-    // Until a race is seen, the order of cell accesses follows from that of everything else.
-    engine(|engine| engine.conflict_if(Need::RacyCells, object));
-    let (event, races) = with(|execution| execution.begin_access(object, access, site));
-    let _end = End(object, event);
-    if races {
-        engine(|engine| engine.require(Need::RacyCells));
-    }
-    body()
 }
 
 /// Shows `value` beside the access that was just made.
+#[inline]
 pub(crate) fn describe(value: &impl Debug) {
     describing(|labels, event| {
         labels.events.entry(event).or_insert(format!("{value:?}"));
     });
 }
 
-impl Execution {
-    fn begin_access(&mut self, object: usize, access: Access, site: Site) -> (usize, bool) {
-        self.order_write(object);
-        let (thread, event) = (self.current, self.log.len());
-        let happened = self.me().past.happened;
-        let Accesses(accesses) = &mut self.objects[object].cell;
-        let racing = accesses.iter().rev().find(|earlier| {
-            (access == Access::Write || earlier.access == Access::Write)
-                && earlier.thread != thread
-                && earlier.until > happened[earlier.thread]
-        });
-        let race = racing.map(|earlier| Fault::Race(earlier.event, event));
-        accesses.push(Earlier {
-            access,
-            thread,
-            until: u16::MAX,
-            event,
-        });
-
-        let is_first = self.phase == Phase::Exploring && self.faults.is_empty();
-        let races = race.is_some();
-        self.faults.extend(race.filter(|_| is_first));
-        let action = match access {
-            Access::Read => Action::CellRead,
-            Access::Write => Action::CellWrite,
-        };
-        self.record(action, Some(object), Some(site));
-        (event, races)
+/// A call of `UnsafeCell::get`. `cell` is asked for only once the cell is known to be alive.
+pub(crate) fn lend<'a, T: ?Sized + 'a>(id: &Id, cell: impl FnOnce() -> &'a UnsafeCell<T>, site: Site) -> *mut T {
+    static GET: Method = Method::new("get", StepKind::Read, LOAD).raw();
+    let (word, cell) = (access(id, &GET, site), cell());
+    if let Some(word) = word {
+        raw_cells::watch(word.0, cell);
     }
-
-    fn end_access(&mut self, object: usize, event: usize) {
-        // A new number, so that a release made during the access does not cover its end.
-        let until = self.tick();
-        let Accesses(accesses) = &mut self.objects[object].cell;
-        if let Some(access) = accesses.iter_mut().rfind(|access| access.event == event) {
-            access.until = until;
-        }
-    }
+    cell.get()
 }

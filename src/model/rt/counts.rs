@@ -1,159 +1,171 @@
 //! The counts of an `Arc`.
 //!
-//! Most models clone and drop handles in every thread, and no thread can tell in which order. So
-//! the counts start out quiet: a change is no step, and only leaves a mark. Once a thread looks at
-//! a count, or runs a destructor that takes a step, with some mark not in its past, the search
-//! starts again with every change a conflict.
+//! Most models clone and drop handles in every thread, and no thread can tell in which order. As
+//! steps, those changes would multiply the graphs for nothing. So they start out quiet, and only
+//! leave a mark. The search starts again, for that type of `Arc`, as soon as a thread could tell:
+//!
+//! - If a destructor takes a step, and some owner's change does not happen before it, then another
+//!   order would run it in another thread. Drops become steps. Clones need not: each comes before
+//!   the drops of both its handles, so the order of the drops alone decides which is last.
+//! - If a thread looks at a count that another may still change, every change becomes a step.
 
-use super::clock::Clock;
-use super::event::{Action, Site};
-use super::execution::{Execution, Phase};
-use super::object::Id;
-use super::{conflict_on, conflict_regardless, engine_regardless, try_with, with};
-use crate::model::engine::Need;
+use std::any::Any;
 
-/// The counts that a call leaves behind, and what it orders.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Effect {
-    pub(crate) strong: usize,
-    pub(crate) weak: usize,
-    /// It gives up a handle.
-    pub(crate) releases: bool,
-    /// It finds that it has the only one.
-    pub(crate) acquires: bool,
+use super::context::{try_with, with};
+use super::fault::Crash;
+use super::object::Word;
+use super::panics::freeze;
+use super::rules::Lesson;
+use super::state::{Counts, Notation, State, Visibility};
+use crate::model::event::clock;
+use crate::model::event::order::Site;
+
+/// One strong handle and one weak one, in the word that holds both counts.
+pub(crate) const STRONG: u64 = 1;
+pub(crate) const WEAK: u64 = 1 << 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// It makes a strong handle out of a strong handle.
+    Clone,
+    Drop,
+    /// It makes or drops a weak handle.
+    ChangeWeak,
+    /// Its result depends on the counts. `is_unique`: its caller owns the only handle.
+    Observe { is_unique: bool },
 }
 
-/// A call on an `Arc` or a `Weak` whose turn has come. No other thread runs until it ends.
-#[must_use]
-pub(crate) struct Call(Option<(usize, &'static str, Option<Site>)>);
-
-/// A call whose result does not depend on the counts.
-pub(crate) fn change(id: &Id, method: &'static str, site: Site) -> Call {
-    begin(id, method, site, |_| false)
-}
-
-/// A call whose result does.
-pub(crate) fn observe(id: &Id, method: &'static str, site: Site) -> Call {
-    begin(id, method, site, |execution| {
-        !(execution.is_alone() && execution.has_seen_changes(id))
-    })
-}
-
-fn begin(
-    id: &Id,
-    method: &'static str,
-    site: Site,
-    races: impl FnOnce(&mut Execution) -> bool,
-) -> Call {
-    let object = if try_with(races) == Some(true) {
-        engine_regardless(|engine| engine.require(Need::VisibleCounts));
-        // A step even now, so that a loop that waits on the count lets the others run.
-        Some(with(|execution| execution.object(id)))
-    } else {
-        try_with(|execution| execution.count_step(id)).flatten()
-    };
-    object.into_iter().for_each(conflict_on);
-    Call(object.map(|object| (object, method, Some(site))))
-}
-
-/// Drops `handle`. `effect` says what that will do to the counts.
-pub(crate) fn release<H>(
-    id: &Id,
-    method: &'static str,
-    handle: H,
-    effect: impl FnOnce(&H) -> Effect,
-) {
-    // A thread that is suspended in the engine is being torn down by it.
-    let is_live =
-        |execution: &mut Execution| execution.phase != Phase::Aborted && !execution.me().in_engine;
-    if try_with(is_live) != Some(true) {
-        return;
-    }
-    if let Some(object) = with(|execution| execution.count_step(id)) {
-        // No unwinding from here, as this may be a part of one.
-        conflict_regardless(object);
-        Call(Some((object, method, None))).end(effect(&handle));
-    } else if effect(&handle).acquires && !with(|execution| execution.has_seen_changes(id)) {
-        let _watch = LastByChance::begin(id);
-        drop(handle);
-    }
-}
-
-impl Call {
-    pub(crate) fn end(self, effect: Effect) {
-        let Some((object, method, site)) = self.0 else {
-            return;
+/// Has the execution follow a new allocation. One that was made outside it acts as std's.
+pub(crate) fn register(address: usize, type_name: &'static str, site: Option<Site>) {
+    try_with(|state| {
+        let rules = &state.rules;
+        let is_visible = |what: &str| {
+            let mut visible = rules.visible.iter();
+            visible.any(|it| it.strip_prefix(what).and_then(|it| it.strip_suffix('>')) == Some(type_name))
         };
-        with(|execution| {
-            let released = &mut execution.objects[object].dropped;
-            let happened = &mut execution.threads[execution.current].past.happened;
-            if effect.releases {
-                released.join(happened);
-            }
-            if effect.acquires {
-                happened.join(released);
-            }
-            let Effect { strong, weak, .. } = effect;
-            let action = Action::Count {
-                method,
-                strong,
-                weak,
-            };
-            execution.record(action, Some(object), site);
-        });
+        let visibility = if rules.counts_all_visible || is_visible("counts of Arc<") {
+            Visibility::Everything
+        } else if is_visible("drops of Arc<") {
+            Visibility::Drops
+        } else {
+            Visibility::Nothing
+        };
+        let counts = Counts {
+            type_name,
+            site,
+            serial: state.arcs.len(),
+            visibility,
+            object: None,
+            changes: Vec::new(),
+            remains: None,
+        };
+        state.arcs.insert(address, counts);
+    });
+}
+
+/// The word to take a step on, if this use is one.
+pub(crate) fn step_for(address: usize, usage: Use) -> Option<Word> {
+    if matches!(usage, Use::Clone | Use::Drop) {
+        assert_alive(address);
+    }
+    try_with(|state| state.count_step(address, usage))?
+}
+
+/// Ends the execution if the value at `address` has been dropped.
+pub(crate) fn assert_alive(address: usize) {
+    let is_dropped = try_with(|state| {
+        let is_dropped = (state.arcs.get(&address)).is_some_and(|it| it.remains.is_some());
+        if is_dropped {
+            state.me().pending.iter_mut().for_each(|op| op.site = None);
+            state.fail(Crash::UseAfterFree(state.current));
+        }
+        is_dropped
+    });
+    if is_dropped == Some(true) {
+        freeze();
     }
 }
 
-/// Watches a destructor that another schedule would run in another thread.
-struct LastByChance {
-    events: usize,
-    outer: Clock,
-}
+/// Runs `end`, which gives up the last strong handle. `remains` must keep the allocation.
+pub(crate) fn end_life<R>(
+    address: usize,
+    remains: impl FnOnce() -> Box<dyn Any>,
+    end: impl FnOnce() -> R,
+) -> R {
+    struct Restore(Option<(&'static str, Vec<u16>)>);
 
-impl LastByChance {
-    fn begin(id: &Id) -> Self {
-        with(|execution| {
-            let (marks, outer) = (*execution.changes(id), execution.me().drops_for);
-            execution.me().drops_for.join(&marks);
-            let events = execution.log.len();
-            Self { events, outer }
-        })
-    }
-}
-
-impl Drop for LastByChance {
-    fn drop(&mut self) {
-        let took_a_step = with(|execution| {
-            execution.me().drops_for = self.outer;
-            execution.log.len() > self.events
-        });
-        if took_a_step {
-            engine_regardless(|engine| engine.require(Need::VisibleCounts));
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            with(|state| state.me().drops_by_chance = self.0.take());
         }
     }
+
+    let outer = try_with(|state| {
+        let has_seen_all = state.has_seen_changes(address);
+        let counts = state.arcs.get_mut(&address)?;
+        counts.remains = Some(remains());
+        let by_chance = counts.visibility == Visibility::Nothing && !has_seen_all;
+        let by_chance = by_chance.then(|| (counts.type_name, counts.changes.clone()))?;
+        Some(Restore(state.me().drops_by_chance.replace(by_chance)))
+    });
+    let _restore = outer;
+    end()
 }
 
-impl Execution {
-    /// The object to take a step on, if counts are visible. If not, marks the change.
-    fn count_step(&mut self, id: &Id) -> Option<usize> {
-        if self.engine.is_met(Need::VisibleCounts) {
-            return Some(self.object(id));
+impl State {
+    fn count_step(&mut self, address: usize, usage: Use) -> Option<Word> {
+        let Counts {
+            visibility,
+            type_name,
+            object,
+            ..
+        } = *self.arcs.get(&address)?;
+        if visibility != Visibility::Everything {
+            if let Use::Observe { is_unique } = usage {
+                let live = self.threads.iter().filter(|it| it.pending.is_some());
+                if !((is_unique || live.count() == 1) && self.has_seen_changes(address)) {
+                    self.lesson = Some(Lesson::Visible(format!("counts of Arc<{type_name}>")));
+                }
+            }
+            self.mark_change(address);
+            if (visibility, usage) != (Visibility::Drops, Use::Drop) {
+                return None;
+            }
         }
-        let (me, mut marks) = (self.current, self.me().drops_for);
+        let notation = match visibility {
+            Visibility::Everything => Notation::Counts,
+            _ => Notation::Hidden,
+        };
+        let object = object.unwrap_or_else(|| self.add_object(STRONG, notation, true));
+        self.arcs.get_mut(&address)?.object = Some(object);
+        Some(Word(object))
+    }
+
+    fn mark_change(&mut self, address: usize) -> Option<()> {
+        let now = self.graph.events[self.last_event()?].index;
+        let changes = &mut self.arcs.get_mut(&address)?.changes;
+        changes.resize(self.threads.len(), 0);
         // The thread's next event, since a release before the change does not publish it.
-        marks[me] = self.me().past.happened[me].saturating_add(1);
-        self.changes(id).join(&marks);
-        None
-    }
-
-    fn changes(&mut self, id: &Id) -> &mut Clock {
-        self.count_changes.entry(id.get()).or_default()
+        changes[self.current] = now + 1;
+        if let Some((_, others)) = &self.threads[self.current].drops_by_chance {
+            clock::join(changes, others);
+        }
+        Some(())
     }
 
     /// Whether every quiet change of the counts happens before this thread's next event.
-    fn has_seen_changes(&mut self, id: &Id) -> bool {
-        let (me, mut seen) = (self.current, self.me().past.happened);
-        seen[me] = u16::MAX;
-        seen.covers(self.changes(id))
+    fn has_seen_changes(&self, address: usize) -> bool {
+        let Some((now, counts)) = self.last_event().zip(self.arcs.get(&address)) else {
+            return true;
+        };
+        let mut changes = counts.changes.iter().zip(self.graph.happened(now)).enumerate();
+        changes.all(|(thread, (change, seen))| thread == self.current || change <= seen)
+    }
+
+    /// The first `Arc` whose value is still alive, unless a static may hold it.
+    pub(crate) fn leak(&self) -> Option<Crash> {
+        let alive = self.arcs.values().filter(|it| it.remains.is_none() && !self.has_statics);
+        let first = alive.min_by_key(|counts| counts.serial)?;
+        Some(Crash::Leak(first.type_name, first.site))
     }
 }

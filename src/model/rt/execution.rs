@@ -1,222 +1,301 @@
-//! The state of one execution.
+//! An execution, as an engine drives it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
-use std::rc::Rc;
+#![expect(unsafe_code, reason = "model threads reach the state from their own stacks")]
 
-use super::clock::{Clock, Past};
-use super::event::{Action, Event, Order, OrderSite, Role, Site};
-use super::object::{Id, Object};
-use super::spins::Spins;
-use crate::model::engine::Engine;
-use crate::model::findings::{Bound, Fault, Limit};
+use std::cell::{RefCell, RefMut};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-/// The most events in one execution. The engines' clocks have 16 bits.
-pub(crate) const MAX_STEPS: usize = 4000;
+use super::context::Context;
+use super::fault::{Assumption, Bound, Crash, Limit};
+use super::fiber::{Fiber, Stacks};
+use super::rules::{MAX_STEPS, Rules};
+use super::state::{Body, Loop, State};
+use super::step::Choice;
+use super::{loops, object, panics, threads};
+use crate::model::event::graph::Graph;
+use crate::model::event::op::{Class, Method, NONE, Op, StepKind};
 
-/// What is the same for every execution of a search.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rules {
-    /// One ordering of the source, and the weaker one to run in its place.
-    pub(crate) weakening: Option<(OrderSite, Order)>,
-    pub(crate) collects_sites: bool,
-    /// The thread, and which of its chances to fail or wake spuriously, that is taken.
-    pub(crate) spurious: Option<(usize, usize)>,
-    /// How often a turn of a loop may repeat before its thread counts as waiting.
-    pub(crate) spin_repeats: usize,
-}
+/// How many operations the threads get, when all loop, before that counts as a hang.
+const OPERATIONS_TO_HANG: usize = 250_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    Exploring,
-    /// It is impossible or a repeat. It runs on, on the newest values, and is thrown away.
-    Discarded,
-    /// It cannot go on, and each thread unwinds.
-    Aborted,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Status {
-    #[default]
-    Runnable,
-    Blocked,
-    Done,
-}
-
-/// Whether a lock may have been poisoned, and if so whether by its own holder's panic.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Poison {
-    None,
-    False,
-    Real,
-}
-
-#[derive(Default)]
-pub(crate) struct Thread {
-    pub(crate) name: Option<String>,
-    pub(crate) status: Status,
-    /// The mutex that it is about to ask for.
-    pub(super) approaching: Option<usize>,
-    pub(super) past: Past,
-    /// What its last release fence releases, and what an acquire fence would acquire.
-    pub(super) released: Clock,
-    pub(super) acquirable: Clock,
-    /// In an `Arc`'s destructor, the marks of the owners that might have run it instead.
-    pub(super) drops_for: Clock,
-    pub(super) joining: Option<usize>,
-    pub(super) spins: Spins,
-    pub(crate) spurious_chances: usize,
-    pub(super) in_engine: bool,
-    pub(super) unwinding: bool,
-    pub(super) panic_site: Option<String>,
-}
-
-/// The text that only a reported run keeps.
-#[derive(Default)]
-pub(crate) struct Labels {
-    pub(crate) objects: Vec<(u64, String)>,
-    pub(crate) events: BTreeMap<usize, String>,
-}
+static EXIT: Method = Method::new("", StepKind::Exit, Class::Exit);
 
 pub(crate) struct Execution {
-    pub(crate) engine: Rc<dyn Engine>,
-    pub(super) rules: Rules,
-    pub(crate) phase: Phase,
-    pub(crate) is_discarded: bool,
-    pub(crate) current: usize,
-    pub(crate) threads: Vec<Thread>,
-    pub(crate) objects: Vec<Object>,
-    /// For each `Arc` whose counts are quiet, each thread's event that follows its last change.
-    pub(super) count_changes: BTreeMap<u64, Clock>,
-    pub(crate) log: Vec<Event>,
-    pub(crate) labels: Option<Labels>,
-    pub(crate) faults: Vec<Fault>,
-    pub(crate) limit: Option<Limit>,
-    pub(crate) bounds: BTreeSet<Bound>,
-    pub(crate) sites: BTreeSet<OrderSite>,
-    pub(super) tokens: u64,
-    pub(super) poison: Poison,
-    /// The thread that first counted as waiting, and where in the log its last turn is.
-    pub(super) first_wait: Option<(usize, Range<usize>)>,
+    /// Boxed, since the fibers point at it.
+    state: Box<RefCell<State>>,
+    fibers: Vec<Option<Fiber>>,
+    stacks: Stacks,
+}
+
+/// How an execution ended, once [`Execution::finish`] has run it to its end.
+pub(crate) struct Ending {
+    /// The threads that the engine left stopped in a loop.
+    pub(crate) loops: Vec<Stopped>,
+    /// How many events the engine chose.
+    pub(crate) explored: usize,
+    /// How many events it takes to show how it ended.
+    pub(crate) shown: usize,
+}
+
+/// A thread that is stopped in a loop.
+#[derive(Clone, Copy)]
+pub(crate) struct Stopped {
+    pub(crate) thread: usize,
+    /// Its last event.
+    pub(crate) last: usize,
+    pub(crate) stopped: Loop,
+    /// A hash of how it came there.
+    pub(crate) history: u64,
 }
 
 impl Execution {
-    pub(crate) fn new(engine: Rc<dyn Engine>, rules: Rules) -> Self {
-        Self {
-            engine,
+    pub(crate) fn new(rules: Arc<Rules>, stacks: Stacks, main: Body) -> Self {
+        let mut state = State {
             rules,
-            phase: Phase::Exploring,
-            is_discarded: false,
-            current: 0,
-            threads: vec![Thread::default()],
+            graph: Graph::with_capacity(64),
+            threads: Vec::with_capacity(4),
             objects: Vec::with_capacity(8),
-            count_changes: BTreeMap::new(),
-            log: Vec::with_capacity(32),
-            labels: None,
-            faults: Vec::new(),
-            limit: None,
-            bounds: BTreeSet::new(),
-            sites: BTreeSet::new(),
-            tokens: 0,
-            poison: Poison::None,
-            first_wait: None,
-        }
-    }
-
-    pub(super) fn me(&mut self) -> &mut Thread {
-        &mut self.threads[self.current]
-    }
-
-    pub(super) fn known_object(&self, id: &Id) -> Option<usize> {
-        let id = id.get();
-        self.objects.iter().position(|object| object.id == id)
-    }
-
-    pub(super) fn object(&mut self, id: &Id) -> usize {
-        self.known_object(id).unwrap_or_else(|| {
-            self.objects.push(Object::default());
-            let index = self.objects.len() - 1;
-            self.objects[index].id = id.get();
-            index
-        })
-    }
-
-    /// Starts this thread's next event, and returns its number.
-    pub(super) fn tick(&mut self) -> u16 {
-        let me = self.current;
-        let past = &mut self.me().past;
-        // Saturating: a `Drop` may still run after the step limit.
-        past.happened[me] = past.happened[me].saturating_add(1);
-        past.scheduled[me] = past.happened[me];
-        past.happened[me]
-    }
-
-    /// Logs the event that the last [`tick`](Self::tick) started.
-    pub(super) fn record(&mut self, action: Action, object: Option<usize>, site: Option<Site>) {
-        if self.phase == Phase::Aborted {
-            return;
-        }
-        let event = Event {
-            thread: self.current,
-            action,
-            object,
-            site,
-            clock: self.me().past.happened,
+            first_id: object::reserve_ids(),
+            ..State::default()
         };
-        self.log.push(event);
-    }
-
-    pub(super) fn tick_and_record(&mut self, action: Action, object: Option<usize>, site: Site) {
-        self.tick();
-        self.record(action, object, Some(site));
-    }
-
-    pub(super) fn is_alone(&self) -> bool {
-        let live = |thread: &&Thread| thread.status != Status::Done;
-        self.threads.iter().filter(live).count() == 1
-    }
-
-    /// Whether no schedule could put an access to `object` on the other side of this thread's next.
-    pub(super) fn has_to_itself(&self, object: usize) -> bool {
-        let scheduled = &self.threads[self.current].past.scheduled;
-        self.is_alone() && scheduled.covers(&self.objects[object].accessed)
-    }
-
-    /// Puts the event that is being made after the earlier writes to `object`.
-    pub(super) fn order_read(&mut self, object: usize) {
-        self.tick();
-        let scheduled = &mut self.threads[self.current].past.scheduled;
-        let object = &mut self.objects[object];
-        scheduled.join(&object.written);
-        object.accessed.join(scheduled);
-    }
-
-    /// Puts the event that is being made after all earlier accesses to `object`.
-    pub(super) fn order_write(&mut self, object: usize) {
-        self.tick();
-        let scheduled = &mut self.threads[self.current].past.scheduled;
-        let object = &mut self.objects[object];
-        scheduled.join(&object.accessed);
-        (object.accessed, object.written) = (*scheduled, *scheduled);
-    }
-
-    /// The ordering to run with, which under the audit may be weaker than the one written.
-    pub(super) fn ordering(&self, site: Site, role: Role, order: Order) -> Order {
-        match self.rules.weakening {
-            Some((target, weaker)) if target == (OrderSite { site, role, order }) => weaker,
-            _ => order,
+        state.add_thread(None, main, NONE);
+        Self {
+            state: Box::new(RefCell::new(state)),
+            fibers: Vec::with_capacity(4),
+            stacks,
         }
     }
 
-    pub(super) fn note_ordering(&mut self, site: Site, role: Role, order: Order) {
-        if self.rules.collects_sites && order != Order::Relaxed {
-            self.sites.insert(OrderSite { site, role, order });
+    #[inline]
+    pub(crate) fn state(&self) -> RefMut<'_, State> {
+        self.state.borrow_mut()
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.state().threads.len()
+    }
+
+    #[inline]
+    pub(crate) fn pending(&self, thread: usize) -> Option<Op> {
+        self.state().threads.get(thread)?.pending
+    }
+
+    /// Whether no thread may take another step.
+    #[inline]
+    pub(crate) fn is_over(&self) -> bool {
+        let state = self.state();
+        state.crash.is_some() || state.graph.events.len() > MAX_STEPS
+    }
+
+    /// Whether the thread has an operation that it need not wait for, and is not stopped in a loop.
+    #[inline]
+    pub(crate) fn is_ready(&self, thread: usize) -> bool {
+        let state = &mut *self.state();
+        let Some(op) = state.threads[thread].pending else {
+            return false;
+        };
+        state.is_half_way(thread) || !state.is_blocked(&op) && state.looping(thread).is_none()
+    }
+
+    /// Adds one event, and runs the thread on to its next operation. Each half of a
+    /// read-modify-write is a step.
+    #[inline]
+    pub(crate) fn step(&mut self, thread: usize, choice: Choice) {
+        if self.state().step(thread, choice) {
+            self.resume(thread);
         }
     }
 
-    /// Whether the thread would only queue, were it to run now.
-    pub(crate) fn would_queue(&self, thread: usize) -> bool {
-        let approaching = self.threads[thread].approaching;
-        approaching.is_some_and(|mutex| self.objects[mutex].lock.is_held())
+    /// Steps a whole operation.
+    pub(crate) fn step_whole(&mut self, thread: usize, choice: Choice) {
+        self.step(thread, choice);
+        if !self.is_over() && self.state().is_half_way(thread) {
+            self.step(thread, Choice::Newest);
+        }
+    }
+
+    #[inline]
+    fn resume(&mut self, thread: usize) {
+        if self.fibers.len() <= thread {
+            self.fibers.resize_with(thread + 1, || None);
+        }
+        let fiber = self.fibers[thread].get_or_insert_with(|| {
+            let body = self.state.borrow_mut().threads[thread].body.take();
+            // SAFETY: a fiber runs only within this method, while `self` owns the state and has not
+            // borrowed it.
+            let context = unsafe { Context::new(&self.state) };
+            Fiber::new(self.stacks, context, Box::new(move || live(body)))
+        });
+        if fiber.resume() {
+            self.state().threads[thread].pending = Some(Op::new(&EXIT, None));
+        }
+    }
+
+    /// Runs whatever the engine has left, on the newest values and with every thread in turn.
+    ///
+    /// That frees what the threads own without unwinding them. It also tells a thread that was
+    /// stopped in a loop from one that can never leave it.
+    pub(crate) fn finish(&mut self) -> Ending {
+        let explored = self.state().graph.events.len();
+        let mut ending = Ending {
+            loops: self.loops(),
+            explored,
+            shown: explored,
+        };
+        let mut stopped = None;
+        while !self.is_over() && !self.state().has_coasted() {
+            let before = self.state().graph.events.len();
+            self.run_ready_threads();
+            let pending = |thread| self.pending(thread).map(|op| op.fingerprint());
+            let loops = self.loops();
+            if loops.is_empty() || self.is_over() {
+                ending.shown = self.state().graph.events.len();
+                break;
+            }
+            let places: Vec<_> = (0..self.threads()).map(pending).collect();
+            if stopped.as_ref() == Some(&places) {
+                ending.shown = before;
+                break;
+            }
+            stopped = Some(places);
+            for Stopped { thread, .. } in loops {
+                self.state().forget_turns(thread);
+            }
+        }
+        self.coast();
+        let state = &mut *self.state();
+        for Stopped { stopped, .. } in &ending.loops {
+            match stopped.key {
+                0 => state.assumptions.insert(Assumption::WastedTurns),
+                _ => state.bounds.insert(Bound::Spins),
+            };
+        }
+        ending
+    }
+
+    pub(crate) fn loops(&self) -> Vec<Stopped> {
+        let state = &mut *self.state();
+        let threads = 0..if state.has_coasted() { 0 } else { state.threads.len() };
+        let stopped = |thread| {
+            Some(Stopped {
+                thread,
+                stopped: state.looping(thread)?,
+                last: state.graph.threads[thread],
+                history: state.history(thread),
+            })
+        };
+        threads.filter_map(stopped).collect()
+    }
+
+    fn run_ready_threads(&mut self) {
+        while let Some(thread) = (0..self.threads()).find(|&thread| self.is_ready(thread)) {
+            while self.is_ready(thread) {
+                if self.is_over() {
+                    return;
+                }
+                self.step_whole(thread, Choice::Newest);
+            }
+        }
+    }
+
+    fn coast(&mut self) {
+        let mut operations = 0;
+        // The shares vary, so that no thread is always interrupted at one point of its loop.
+        let mut shares = (1..=41).cycle();
+        while self.state().crash.is_none() {
+            let live = |&thread: &usize| self.pending(thread).is_some();
+            let mut live = (0..self.threads()).filter(live).peekable();
+            if live.peek().is_none() {
+                return;
+            }
+            let can_run = |&thread: &usize| {
+                let op = self.pending(thread);
+                op.is_some_and(|op| !self.state().is_blocked(&op))
+            };
+            let runnable: Vec<_> = live.filter(can_run).collect();
+            if runnable.is_empty() {
+                self.state().fail(Crash::Deadlock);
+            } else if operations > OPERATIONS_TO_HANG {
+                self.state().fail(Crash::Hang);
+            }
+            for (thread, share) in runnable.into_iter().zip(&mut shares) {
+                // Longer shares later on, since a switch between OS threads is slow.
+                operations += self.coast_alone(thread, share + operations / 64).max(1);
+            }
+        }
+    }
+
+    /// Returns how many operations the thread made.
+    fn coast_alone(&mut self, thread: usize, fuel: usize) -> usize {
+        let Some(op) = self.pending(thread).filter(|_| self.state().crash.is_none()) else {
+            return 0;
+        };
+        let mut state = self.state();
+        state.current = thread;
+        state.begin_coasting().fuel = fuel;
+        if matches!(op.method.class, Class::Exit) {
+            state.me().pending = None;
+            return 1;
+        }
+        drop(state);
+        self.resume(thread);
+        fuel - self.state().begin_coasting().fuel
+    }
+
+    /// Runs a stopped thread on alone, with the same reads, for up to `fuel` operations. If it
+    /// leaves its loop, returns after how many events.
+    pub(crate) fn run_alone(&mut self, thread: usize, stopped: Loop, fuel: usize) -> Option<usize> {
+        let turn = self.state().last_turn(thread, stopped.turn);
+        let operations = turn.len();
+        self.state().begin_coasting().turn = turn.into();
+        let made = self.coast_alone(thread, fuel);
+        let has_ended = matches!(self.pending(thread)?.method.class, Class::Exit);
+        let state = &mut *self.state();
+        let has_crashed = state.crash.is_some();
+        let coast = state.begin_coasting();
+        coast.turn.clear();
+        (coast.has_left_turn || has_ended || has_crashed)
+            .then(|| made.div_ceil(operations).max(1) * stopped.turn)
+    }
+
+    /// Runs `body` as one more thread, after the execution has finished.
+    pub(crate) fn run_afterwards(&mut self, body: Body) {
+        self.state().add_thread(None, body, NONE);
+        self.coast();
+    }
+
+    /// Says that the engine cannot follow this execution.
+    pub(crate) fn give_up(&self, limit: Limit) {
+        self.state().limit = Some(limit);
+    }
+
+    /// Whether the thread stands before a `wasted_turn`.
+    pub(crate) fn is_wasting(&self, thread: usize) -> bool {
+        (self.pending(thread)).is_some_and(|op| loops::is_wasted_turn(&op))
+    }
+}
+
+impl Drop for Execution {
+    fn drop(&mut self) {
+        // What a thread that did not end owns may be borrowed from stacks that are never resumed.
+        for thread in &mut self.state.get_mut().threads {
+            if thread.pending.is_some() {
+                let locals = std::mem::take(&mut thread.locals);
+                std::mem::forget((thread.body.take(), thread.child.take(), locals));
+            }
+        }
+    }
+}
+
+/// The whole life of a model thread.
+fn live(body: Option<Body>) {
+    // Unwind safety: after an unexpected panic nothing of the execution runs again.
+    let attempt = |part: Body| {
+        let result = catch_unwind(AssertUnwindSafe(part));
+        result.map_or_else(|payload| panics::caught(&*payload), |()| true)
+    };
+    if body.is_some_and(attempt) {
+        attempt(Box::new(threads::drop_locals));
     }
 }

@@ -2,85 +2,72 @@
 
 use std::fmt::Display;
 
-use super::event::{Action, Site};
-use super::{describing, engine, is_checking, quiet_step, with};
+use super::context::{describing, is_checking, with};
+use super::perform::perform;
+use crate::model::event::op::{Class, Method, Op, StepKind};
+use crate::model::event::order::Site;
+
+static NOTE: Method = Method::new("note", StepKind::Note, Class::Note);
+pub(crate) static END_OF_PROLOGUE: Method = Method::new("", StepKind::Note, Class::Note);
+pub(crate) static EPILOGUE: Method = Method::new("", StepKind::Note, Class::Note);
+static SPURIOUS: Method = Method::new("return spuriously", StepKind::Spurious, Class::Spurious);
+static CHOOSE: Method = Method::new("", StepKind::Choose, Class::Choose);
 
 /// Writes a line in this thread's column of a counterexample. Outside a check it does nothing.
 ///
 /// `text` is formatted only in the run that is reported, so pass `format_args!`.
 pub fn note(text: impl Display) {
     if is_checking() {
-        mark(text);
+        perform(Op::new(&NOTE, None));
+        describing(|labels, event| drop(labels.events.insert(event, text.to_string())));
     }
 }
 
 /// A moment in one thread.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
-    thread: usize,
-    event: u16,
-}
+pub(crate) struct Mark(Option<usize>);
 
-/// A note that stands for whatever the thread has done so far.
+/// A scenario's note. It stands for whatever the thread has done so far, and no loop spans it.
 pub(crate) fn mark(text: impl Display) -> Mark {
-    let mark = log(Action::Note, None);
-    describing(|labels, event| drop(labels.events.insert(event, text.to_string())));
-    mark
+    note(text);
+    with(|state| {
+        state.forget_turns(state.current);
+        Mark(state.last_event())
+    })
 }
 
 /// Whether everything before `mark` is visible to the current thread.
-pub(crate) fn happened_before(mark: Mark) -> bool {
-    with(|execution| execution.me().past.happened[mark.thread] >= mark.event)
+pub(crate) fn happened_before(Mark(mark): Mark) -> bool {
+    with(|state| {
+        let both = mark.zip(state.last_event());
+        both.is_none_or(|(mark, now)| state.graph.happens_before(mark, now))
+    })
 }
 
 /// What came before only set the scene, and a counterexample leaves it out.
 pub(crate) fn end_prologue() {
-    log(Action::EndOfPrologue, None);
+    perform(Op::new(&END_OF_PROLOGUE, None));
 }
 
 /// What follows only gathers the final value, and most counterexamples can leave it out.
 pub(crate) fn begin_epilogue() {
-    log(Action::Epilogue, None);
+    perform(Op::new(&EPILOGUE, None));
 }
 
 /// How many accesses to model types the current thread has made.
 pub(crate) fn accesses() -> usize {
-    with(|execution| {
-        let mine = execution
-            .log
-            .iter()
-            .filter(|event| event.thread == execution.current);
-        mine.filter(|event| event.object.is_some()).count()
-    })
+    with(|state| state.me().accesses)
 }
 
 /// Whether this is the one wait or weak exchange of the execution that ends for no reason.
 pub(crate) fn is_spurious(site: Site) -> bool {
-    let is_planned = with(|execution| {
-        let chance = (execution.current, execution.me().spurious_chances);
-        execution.me().spurious_chances += 1;
-        execution.rules.spurious == Some(chance)
-    });
-    let is_spurious = engine(|engine| engine.replays_spurious()).unwrap_or(is_planned);
-    if is_spurious {
-        log(Action::Spurious, Some(site));
-    }
-    is_spurious
+    with(|state| state.rules.tries_spurious) && perform(Op::new(&SPURIOUS, Some(site))) == 1
 }
 
-/// Each of `0..options`, in turn. Only shuttle's depth-first search offers this.
+/// Each of `0..options`, in turn.
 pub(crate) fn choose(options: usize) -> usize {
-    engine(|engine| engine.choose(options))
-}
-
-fn log(action: Action, site: Option<Site>) -> Mark {
-    quiet_step();
-    with(|execution| {
-        let event = execution.tick();
-        execution.record(action, None, site);
-        Mark {
-            thread: execution.current,
-            event,
-        }
-    })
+    match options {
+        0 | 1 => 0,
+        _ => perform(Op::new(&CHOOSE, None).with(options as u64)) as usize,
+    }
 }

@@ -1,52 +1,198 @@
-//! Who is who: the identity of an atomic, a cell, a lock, a condition variable or an `Arc`.
+//! Who is who: the identity of an atomic, a cell or a lock, and the end of its life.
 
+use std::any::Any;
 use std::fmt::Arguments;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::cells::Accesses;
-use super::clock::Clock;
-use super::history::History;
-use super::locks::Lock;
+use super::context::{describing, try_with, with};
+use super::perform::perform;
+use super::state::{Notation, State};
+use crate::model::event::op::{Method, Op};
+use crate::model::event::order::Site;
+
+/// The top byte of every id. A dropped object loses it, and so does memory that was freed.
+const LIVE: u64 = 0xa7 << 56;
+const DROPPED: u64 = 0xde << 56;
+const IDS_PER_EXECUTION: u64 = 1 << 16;
+
+/// The first of a run of ids that nobody else has.
+pub(super) fn reserve_ids() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(LIVE);
+    // Relaxed: the ids only have to differ.
+    NEXT.fetch_add(IDS_PER_EXECUTION, Relaxed)
+}
 
 /// An identity that survives a move. It is given on first use, so that `new` can be `const`.
 #[derive(Debug, Default)]
 pub(crate) struct Id(AtomicU64);
+
+/// What an object is when an execution first uses it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Fresh {
+    pub(crate) value: u64,
+    pub(crate) notation: Notation,
+    /// Whether it is only ever written by read-modify-writes. They then run in the order of its
+    /// stores, so that each may also change what is [`beside`](Word::beside) it.
+    pub(crate) is_chain: bool,
+}
+
+impl Fresh {
+    /// The word of a lock or the like.
+    pub(crate) fn chain(value: u64) -> Self {
+        Self {
+            value,
+            notation: Notation::Hidden,
+            is_chain: true,
+        }
+    }
+}
 
 impl Id {
     pub(crate) const fn new() -> Self {
         Self(AtomicU64::new(0))
     }
 
-    pub(super) fn get(&self) -> u64 {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        // Relaxed: the ids only have to differ, and to be agreed on by checks that share a static.
-        let assign = |id| (id == 0).then(|| NEXT.fetch_add(1, Relaxed));
-        let _ = self.0.try_update(Relaxed, Relaxed, assign);
-        self.0.load(Relaxed)
+    /// The object in the current execution. `None` outside a check.
+    #[inline]
+    pub(crate) fn word(&self, fresh: impl FnOnce() -> Fresh) -> Option<Word> {
+        try_with(|state| Word(state.known(self).unwrap_or_else(|| state.meet(self, fresh))))
     }
 
-    /// The same identity, for another handle to the object.
-    pub(crate) fn share(&self) -> Self {
-        Self(AtomicU64::new(self.get()))
+    /// As [`word`](Self::word), if the execution has used it.
+    pub(crate) fn known_word(&self) -> Option<Word> {
+        try_with(|state| state.known(self).map(Word))?
     }
 
     /// Names the object in a counterexample.
+    #[inline]
     pub(crate) fn name(&self, name: Arguments<'_>) {
-        super::describing(|labels, _| labels.objects.push((self.get(), name.to_string())));
+        describing(|labels, _| labels.objects.push((self.assign(reserve_ids()), name.to_string())));
+    }
+
+    /// Returns the id that it ends up with. Checks that run at once may share a static.
+    fn assign(&self, id: u64) -> u64 {
+        // Relaxed: an id stands for nothing else in memory.
+        self.0.compare_exchange(0, id, Relaxed, Relaxed).map_or_else(|other| other, |_| id)
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 }
 
-/// What one execution knows of an object. Only the part for its kind is used.
-#[derive(Default)]
-pub(crate) struct Object {
-    pub(crate) id: u64,
-    pub(crate) history: History,
-    pub(super) cell: Accesses,
-    pub(super) lock: Lock,
-    pub(super) waiters: Vec<usize>,
-    /// What an `Arc`'s owners did before they dropped it.
-    pub(super) dropped: Clock,
-    /// What was scheduled before the last write, and before every access.
-    pub(super) written: Clock,
-    pub(super) accessed: Clock,
+impl Drop for Id {
+    #[inline]
+    fn drop(&mut self) {
+        if *self.0.get_mut() != 0 {
+            try_with(|state| state.free(self));
+        }
+        *self.0.get_mut() = DROPPED;
+        // Or the compiler removes the store, since the memory is about to be freed.
+        std::hint::black_box(&self.0);
+    }
+}
+
+/// An object of the current execution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Word(pub(super) usize);
+
+impl Word {
+    /// An object that has no [`Id`], and lives as long as the execution.
+    pub(crate) fn new(fresh: Fresh) -> Self {
+        with(|state| Self(state.add_object(fresh.value, fresh.notation, fresh.is_chain)))
+    }
+
+    #[inline]
+    pub(crate) fn op(self, method: &'static Method, site: Option<Site>) -> Op {
+        Op {
+            object: self.0,
+            ..Op::new(method, site)
+        }
+    }
+
+    /// Performs `method`, and returns the value that it found.
+    #[inline]
+    pub(crate) fn call(self, method: &'static Method, operand: u64, site: Site) -> u64 {
+        perform(self.op(method, Some(site)).with(operand))
+    }
+
+    /// The newest value, with no step. Only for printing, or where no other thread can write.
+    pub(crate) fn peek(self) -> u64 {
+        with(|state| state.newest_value(self.0))
+    }
+
+    /// Lends what the execution keeps beside this object. `access` must run no user code.
+    pub(crate) fn beside<S: Any + Default, R>(self, access: impl FnOnce(&mut S) -> R) -> R {
+        with(|state| {
+            let side = &mut state.objects[self.0].side;
+            let side = side.get_or_insert_with(|| Box::new(S::default()));
+            access(side.downcast_mut().expect("an object keeps one type beside it"))
+        })
+    }
+}
+
+impl State {
+    #[inline]
+    fn known(&self, id: &Id) -> Option<usize> {
+        // Relaxed: as in `assign`.
+        let id = id.0.load(Relaxed);
+        match id.wrapping_sub(self.first_id) {
+            own @ ..IDS_PER_EXECUTION => Some(own as usize),
+            _ if id == 0 => None,
+            _ => self.foreign.get(&id).copied(),
+        }
+    }
+
+    fn meet(&mut self, id: &Id, fresh: impl FnOnce() -> Fresh) -> usize {
+        let object = self.objects.len();
+        let own = match object as u64 {
+            index @ ..IDS_PER_EXECUTION => self.first_id + index,
+            _ => reserve_ids(),
+        };
+        // Relaxed: as in `assign`.
+        let assigned = match id.0.load(Relaxed) {
+            0 => id.assign(own),
+            known if known >> 56 == LIVE >> 56 => known,
+            _ => return self.dangling(id),
+        };
+        if assigned != self.first_id + object as u64 {
+            self.foreign.insert(assigned, object);
+            // In a reported run, a name gives an object its id early.
+            self.has_statics |= self.labels.is_none();
+        }
+        self.excuse_change(id.address(), assigned);
+        let fresh = fresh();
+        self.add_object(fresh.value, fresh.notation, fresh.is_chain);
+        self.objects[object].id = assigned;
+        object
+    }
+
+    /// The object that was at the address of `id`, which holds no id any more.
+    fn dangling(&mut self, id: &Id) -> usize {
+        let was_here = self.freed.iter().rfind(|(address, _)| *address == id.address());
+        was_here.map(|&(_, object)| object).unwrap_or_else(|| {
+            let object = self.add_object(0, Notation::Hidden, false);
+            self.objects[object].freed_by = Some(usize::MAX);
+            object
+        })
+    }
+
+    fn free(&mut self, id: &Id) {
+        let Some(object) = self.known(id) else {
+            return;
+        };
+        self.objects[object].freed_by = Some(self.current);
+        self.freed.push((id.address(), object));
+        // An access that is not among the causes of this drop may come after it in another order.
+        // Unless std's `Arc` prevents that, unseen: so this is no fault, and the search tries it.
+        if let Some(now) = self.last_event()
+            && (self.unjoined > 0 || self.current != 0)
+            && self.me().drops_by_chance.is_none()
+        {
+            let graph = &self.graph;
+            let mut accesses = graph.accesses_from(graph.objects[object].last_access);
+            let late = accesses.find(|(_, access)| !access.is_in(graph.causes(now)));
+            self.early_free = (self.early_free).or(late.map(|(late, _)| (self.current, late)));
+        }
+    }
 }

@@ -1,146 +1,100 @@
-//! Ending an execution early, without ever letting a panic reach an engine.
+//! Panics in model threads: kept off standard error, and never allowed to abort the process.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::panic::{self, resume_unwind};
+use std::panic::{self, PanicHookInfo};
 use std::sync::Once;
 
-use super::execution::{Execution, MAX_STEPS, Phase};
-use super::{engine_regardless, threads, try_with, with};
-use crate::model::findings::{Fault, Limit};
+use super::context::{try_with, with};
+use super::fault::{Crash, Panic};
+use super::fiber;
+use super::state::State;
 use crate::protocol::panic_message;
 
-/// What a thread of an aborted execution unwinds with.
-struct Aborted;
+/// How std's message begins when a destructor panics during another panic. It then aborts.
+const ABOUT_TO_ABORT: [&str; 2] = [
+    "panic in a destructor during cleanup",
+    "panic in a function that cannot unwind",
+];
 
-thread_local! {
-    static IS_SEARCHING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Keeps this OS thread's panics off standard error: they are reported as counterexamples.
-pub(crate) fn silence() {
+/// Installs the hook, once. `first` runs before that, and whatever hook it sets is dropped.
+pub(crate) fn install_hook(first: impl FnOnce()) {
     static INSTALL: Once = Once::new();
-    IS_SEARCHING.set(true);
     INSTALL.call_once(|| {
         let original = panic::take_hook();
-        // On its first run shuttle installs a hook that prints for every panic in the process.
-        // Have that happen now, and replace it.
-        shuttle::check_dfs(|| (), None);
+        first();
         panic::set_hook(Box::new(move |info| {
-            if !IS_SEARCHING.get() {
-                return original(info);
+            match try_with(|state| state.begin_panic(info)) {
+                None => original(info),
+                // The only way not to abort is never to return. std keeps the hook locked
+                // meanwhile, so from now on `set_hook` would block.
+                Some(true) => freeze(),
+                Some(false) => {}
             }
-            try_with(|execution| {
-                let site = info
-                    .location()
-                    .map(|at| format!("{}:{}", at.file(), at.line()));
-                execution.me().panic_site = site;
-                execution.me().unwinding = true;
-            });
         }));
     });
 }
 
-/// Handles what a model thread unwound with.
-pub(super) fn caught(thread: usize, payload: Box<dyn Any + Send>) {
-    // After a panic of its own, loom unwinds the other threads and must get each payload back.
-    let is_engines = |execution: &mut Execution| {
-        execution.current = thread;
-        execution.me().unwinding = false;
-        execution.me().in_engine
-    };
-    if try_with(is_engines) != Some(false) {
-        resume_unwind(payload);
+/// Suspends this thread for good. The execution has crashed, so nothing resumes it.
+pub(super) fn freeze() -> ! {
+    loop {
+        fiber::suspend();
     }
-    with(|execution| {
-        if execution.phase == Phase::Exploring {
-            let (message, site) = (panic_message(&*payload), execution.me().panic_site.take());
-            execution.faults.push(Fault::Panic {
-                thread,
-                message,
-                site,
-            });
+}
+
+/// Handles what a model thread unwound with. Returns whether the panic is an expected one.
+pub(super) fn caught(payload: &(dyn Any + Send)) -> bool {
+    with(|state| {
+        let (thread, message) = (state.current, panic_message(payload));
+        let recorded = state.me().panic.take().map(|(_, panic)| panic);
+        let site = recorded.and_then(|panic| panic.site);
+        let panic = Panic {
+            thread,
+            message,
+            site,
+        };
+        (state.me().is_unwinding, state.me().has_panicked) = (false, true);
+        let is_expected = state.expects(&panic);
+        if !is_expected {
+            state.fail(Crash::Panic(panic));
         }
-    });
-    abort();
+        is_expected
+    })
 }
 
-/// Lets the execution run on unexplored, to be thrown away.
-pub(super) fn discard() {
-    with(|execution| {
-        execution.is_discarded = true;
-        execution.phase = Phase::Discarded;
-    });
-    engine_regardless(|engine| engine.abandon());
-}
-
-/// Has every thread unwind at its next operation.
-pub(super) fn abort() {
-    let threads = with(|execution| {
-        execution.phase = Phase::Aborted;
-        execution.threads.len()
-    });
-    engine_regardless(|engine| engine.abandon());
-    (0..threads).for_each(threads::wake);
-}
-
-pub(super) fn give_up(limit: Limit) -> ! {
-    with(|execution| execution.limit = Some(limit));
-    abort();
-    unwind_or_hang();
-}
-
-#[inline]
-pub(super) fn unwind_if_aborted() {
-    let is_ordinary = |execution: &mut Execution| {
-        execution.phase != Phase::Aborted
-            && execution.log.len() < MAX_STEPS
-            && !execution.me().unwinding
-    };
-    if std::thread::panicking() || !with(is_ordinary) {
-        unwind_if_due();
+impl State {
+    /// Returns whether the process would abort next.
+    fn begin_panic(&mut self, info: &PanicHookInfo<'_>) -> bool {
+        let panic = Panic {
+            thread: self.current,
+            message: panic_message(info.payload()),
+            site: (info.location()).map(|at| format!("{}:{}", at.file(), at.line())),
+        };
+        let mut prefixes = ABOUT_TO_ABORT.iter();
+        if prefixes.any(|prefix| panic.message.starts_with(prefix)) {
+            let first = self.me().panic.take();
+            self.fail(Crash::Panic(first.map_or(panic, |(_, first)| first)));
+            return true;
+        }
+        self.panics += 1;
+        let number = self.panics;
+        let me = self.me();
+        // A panic during another leaves the first as the one to report.
+        if !me.is_unwinding || me.panic.is_none() {
+            me.panic = Some((number, panic));
+        }
+        me.is_unwinding = true;
+        false
     }
-}
 
-#[cold]
-fn unwind_if_due() {
-    let (phase, steps, is_unwinding) = with(|execution| {
-        (
-            execution.phase,
-            execution.log.len(),
-            execution.is_unwinding(),
-        )
-    });
-    // A second unwinding, out of a `Drop`, would abort the process.
-    if is_unwinding {
-        return;
-    }
-    if phase == Phase::Aborted {
-        unwind_or_hang();
-    }
-    if steps >= MAX_STEPS {
-        give_up(Limit::Steps);
-    }
-}
-
-/// For a thread that cannot go on. In a `Drop` it cannot unwind either, and the search's watchdog
-/// reports it as hung.
-pub(super) fn unwind_or_hang() -> ! {
-    while with(Execution::is_unwinding) {
-        std::thread::park();
-    }
-    with(|execution| execution.me().unwinding = true);
-    resume_unwind(Box::new(Aborted));
-}
-
-impl Execution {
     /// `std::thread::panicking` speaks for all coroutines at once. This speaks for the current one.
-    pub(super) fn is_unwinding(&mut self) -> bool {
+    #[inline]
+    pub(crate) fn is_unwinding(&mut self) -> bool {
         if !std::thread::panicking() {
-            self.me().unwinding = false;
-        } else if !self.threads.iter().any(|thread| thread.unwinding) {
-            self.me().unwinding = true;
+            self.me().is_unwinding = false;
+        } else if !self.threads.iter().any(|thread| thread.is_unwinding) {
+            // `resume_unwind` does not call the hook.
+            self.me().is_unwinding = true;
         }
-        self.me().unwinding
+        self.me().is_unwinding
     }
 }

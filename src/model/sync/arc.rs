@@ -1,48 +1,111 @@
-use std::borrow::Borrow;
-use std::cmp::Ordering;
+//! `Arc` and `Weak`. Each is std's own handle, and `rt::counts` decides which calls are steps.
+
+#![expect(unsafe_code, reason = "the raw-pointer methods, and a handle that is taken in `drop`")]
+
+use std::any::{Any, type_name};
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::panic::Location;
+use std::pin::Pin;
+use std::sync as native;
 
-use super::Weak;
-use crate::model::rt::counts::{self, Effect};
-use crate::model::rt::object::Id;
+use crate::model::event::op::{Class, Effect, Method, Op, Rule, StepKind};
+use crate::model::event::order::Order::{Acquire, Relaxed, Release};
+use crate::model::event::order::Site;
+use crate::model::rt::counts::{self, STRONG, Use, WEAK};
+use crate::model::rt::{self, perform};
 
-const TAKEN: &str = "std's handle is taken only as ours ends";
+const fn counting(name: &'static str, rule: Rule) -> Method {
+    Method::new(name, StepKind::Count, Class::Read(rule))
+}
+
+const fn looking(name: &'static str) -> Method {
+    counting(name, |_, _| Effect::Read).or_else(name, StepKind::Count)
+}
+
+// The orderings are those of std's source.
+static CLONE: Method = counting("clone", |old, _| Effect::Write(old.wrapping_add(STRONG)));
+static DROP: Method = counting("drop", |old, _| Effect::Write(old.wrapping_sub(STRONG))).ordered(Release, Relaxed);
+static AFTER_LAST_DROP: Method = Method::hidden(Class::Fence).ordered(Acquire, Acquire);
+static DOWNGRADE: Method = counting("downgrade", |old, _| Effect::Write(old.wrapping_add(WEAK)));
+static CLONE_WEAK: Method = counting("clone weak", |old, _| Effect::Write(old.wrapping_add(WEAK)));
+static DROP_WEAK: Method = counting("drop weak", |old, _| Effect::Write(old.wrapping_sub(WEAK))).ordered(Release, Relaxed);
+static UPGRADE: Method = counting("upgrade", |old, _| match old % WEAK {
+    0 => Effect::Read,
+    _ => Effect::Write(old.wrapping_add(STRONG)),
+})
+.ordered(Acquire, Relaxed)
+.or_else("upgrade", StepKind::Count);
+static TRY_UNWRAP: Method = counting("try_unwrap", |old, _| match old % WEAK {
+    1 => Effect::Write(old - STRONG),
+    _ => Effect::Read,
+})
+.or_else("try_unwrap", StepKind::Count);
+static GET_MUT: Method = looking("get_mut").ordered(Acquire, Acquire);
+static STRONG_COUNT: Method = looking("strong_count");
+static WEAK_COUNT: Method = looking("weak_count");
+
+/// Returns the counts that the call found, if it is a step.
+fn step<T: ?Sized>(value: *const T, usage: Use, method: &'static Method, site: Option<Site>) -> Option<u64> {
+    let found = perform(counts::step_for(value.addr(), usage)?.op(method, site));
+    if matches!(usage, Use::Clone | Use::Drop) {
+        // Through a raw pointer, another thread may have dropped the last handle meanwhile.
+        counts::assert_alive(value.addr());
+    }
+    Some(found)
+}
+
+const OBSERVE: Use = Use::Observe { is_unique: false };
 
 /// As [`std::sync::Arc`]. A check varies which thread drops last, and what each sees of the counts.
 ///
-/// Only std's can be coerced to `Arc<dyn Trait>` or be a `self` type. Convert from a
-/// `Box<dyn Trait>`, or keep std's where nothing depends on its counts or on who drops it.
-pub struct Arc<T: ?Sized> {
-    id: Id,
-    inner: Option<std::sync::Arc<T>>,
-}
+/// Only std's can be coerced to `Arc<dyn Trait>` or be a `self` type. Convert with
+/// [`from_std`](Self::from_std), or keep std's where nothing depends on its counts or on who drops
+/// it.
+#[repr(transparent)]
+pub struct Arc<T: ?Sized>(ManuallyDrop<native::Arc<T>>);
 
 impl<T> Arc<T> {
     /// The first handle to `value`.
+    #[track_caller]
     pub fn new(value: T) -> Self {
-        Self::first(std::sync::Arc::new(value))
+        Self::from_std(native::Arc::new(value))
     }
 
     /// As std's.
     #[track_caller]
-    pub fn try_unwrap(mut this: Self) -> Result<T, Self> {
-        let call = counts::observe(&this.id, "try_unwrap", Location::caller());
-        let inner = this.inner.take().expect(TAKEN);
-        call.end(match std::sync::Arc::strong_count(&inner) {
-            1 => giving_up(&inner),
-            _ => looking_at(&inner),
-        });
-        std::sync::Arc::try_unwrap(inner).map_err(|inner| Self::sharing(&this.id, inner))
+    pub fn new_cyclic<F: FnOnce(&Weak<T>) -> T>(make: F) -> Self {
+        let site = Location::caller();
+        Self::wrap(native::Arc::new_cyclic(|weak: &native::Weak<T>| {
+            counts::register(weak.as_ptr().addr(), type_name::<T>(), Some(site));
+            // SAFETY: `Weak` is transparent.
+            make(unsafe { &*std::ptr::from_ref(weak).cast() })
+        }))
     }
 
     /// As std's.
     #[track_caller]
-    pub fn into_inner(mut this: Self) -> Option<T> {
-        counts::observe(&this.id, "into_inner", Location::caller()).end(giving_up(std_of(&this)));
-        this.inner.take().and_then(std::sync::Arc::into_inner)
+    pub fn pin(value: T) -> Pin<Self> {
+        // SAFETY: as for std's, nothing moves a value out of a pinned handle.
+        unsafe { Pin::new_unchecked(Self::new(value)) }
+    }
+
+    /// As std's.
+    #[track_caller]
+    pub fn try_unwrap(this: Self) -> Result<T, Self> {
+        let found = step(Self::as_ptr(&this), observing(&this), &TRY_UNWRAP, Some(Location::caller()));
+        if found.is_some_and(|counts| counts % WEAK != 1) || native::Arc::strong_count(&this.0) != 1 {
+            return Err(this);
+        }
+        give_up(into_std(this), found.is_some(), native::Arc::try_unwrap).map_err(Self::wrap)
+    }
+
+    /// As std's.
+    #[track_caller]
+    pub fn into_inner(this: Self) -> Option<T> {
+        let found = step(Self::as_ptr(&this), observing(&this), &DROP, Some(Location::caller()));
+        give_up(into_std(this), found.is_some(), native::Arc::into_inner)
     }
 }
 
@@ -53,7 +116,7 @@ impl<T: Clone> Arc<T> {
         if Self::get_mut(this).is_none() {
             *this = Self::new(T::clone(this));
         }
-        std::sync::Arc::make_mut(this.inner.as_mut().expect(TAKEN))
+        native::Arc::make_mut(&mut this.0)
     }
 
     /// As std's.
@@ -64,100 +127,141 @@ impl<T: Clone> Arc<T> {
 }
 
 impl<T: ?Sized> Arc<T> {
+    /// Takes over std's handle, as to get an `Arc<dyn Trait>`. A check follows its counts only if
+    /// it is the only one.
+    #[track_caller]
+    pub fn from_std(mut handle: native::Arc<T>) -> Self {
+        if rt::is_checking() && native::Arc::get_mut(&mut handle).is_some() {
+            let address = native::Arc::as_ptr(&handle).addr();
+            counts::register(address, type_name::<T>(), Some(Location::caller()));
+        }
+        Self::wrap(handle)
+    }
+
     /// As std's.
     #[track_caller]
     pub fn downgrade(this: &Self) -> Weak<T> {
-        let call = counts::change(&this.id, "downgrade", Location::caller());
-        let weak = std::sync::Arc::downgrade(std_of(this));
-        call.end(looking_at(std_of(this)));
-        Weak::sharing(&this.id, weak)
+        step(Self::as_ptr(this), Use::ChangeWeak, &DOWNGRADE, Some(Location::caller()));
+        Weak(native::Arc::downgrade(&this.0))
     }
 
-    /// As std's. It orders nothing.
+    /// As std's. It orders nothing, and may be stale.
     #[track_caller]
     pub fn strong_count(this: &Self) -> usize {
-        counts::observe(&this.id, "strong_count", Location::caller()).end(looking_at(std_of(this)));
-        std::sync::Arc::strong_count(std_of(this))
+        let found = step(Self::as_ptr(this), OBSERVE, &STRONG_COUNT, Some(Location::caller()));
+        found.map_or_else(|| native::Arc::strong_count(&this.0), |it| (it % WEAK) as usize)
     }
 
-    /// As std's. It orders nothing.
+    /// As std's. It orders nothing, and may be stale.
     #[track_caller]
     pub fn weak_count(this: &Self) -> usize {
-        counts::observe(&this.id, "weak_count", Location::caller()).end(looking_at(std_of(this)));
-        std::sync::Arc::weak_count(std_of(this))
+        let found = step(Self::as_ptr(this), OBSERVE, &WEAK_COUNT, Some(Location::caller()));
+        found.map_or_else(|| native::Arc::weak_count(&this.0), |it| (it / WEAK) as usize)
     }
 
     /// As std's.
     #[track_caller]
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
-        let call = counts::observe(&this.id, "get_mut", Location::caller());
-        let mut effect = looking_at(std_of(this));
-        let value = this.inner.as_mut().and_then(std::sync::Arc::get_mut);
-        effect.acquires = value.is_some();
-        call.end(effect);
-        value
+        let found = step(Self::as_ptr(this), observing(this), &GET_MUT, Some(Location::caller()));
+        found.is_none_or(|counts| counts == STRONG).then(|| native::Arc::get_mut(&mut this.0))?
     }
 
     /// As std's.
     pub fn ptr_eq(this: &Self, other: &Self) -> bool {
-        std::sync::Arc::ptr_eq(std_of(this), std_of(other))
+        native::Arc::ptr_eq(&this.0, &other.0)
     }
 
     /// As std's.
     pub fn as_ptr(this: &Self) -> *const T {
-        std::sync::Arc::as_ptr(std_of(this))
+        native::Arc::as_ptr(&this.0)
     }
 
-    fn first(inner: std::sync::Arc<T>) -> Self {
-        Self::sharing(&Id::new(), inner)
+    /// As std's.
+    #[must_use = "the value is leaked unless the pointer is turned back"]
+    pub fn into_raw(this: Self) -> *const T {
+        native::Arc::into_raw(into_std(this))
     }
 
-    pub(super) fn sharing(id: &Id, inner: std::sync::Arc<T>) -> Self {
-        Self {
-            id: id.share(),
-            inner: Some(inner),
-        }
+    /// As std's. In a check, a pointer to a value that has been dropped is a violation.
+    ///
+    /// # Safety
+    ///
+    /// As for [`std::sync::Arc::from_raw`].
+    pub unsafe fn from_raw(pointer: *const T) -> Self {
+        counts::assert_alive(pointer.addr());
+        // SAFETY: the caller's promise.
+        Self::wrap(unsafe { native::Arc::from_raw(pointer) })
+    }
+
+    /// As std's.
+    ///
+    /// # Safety
+    ///
+    /// As for [`std::sync::Arc::increment_strong_count`].
+    #[track_caller]
+    pub unsafe fn increment_strong_count(pointer: *const T) {
+        // SAFETY: the caller's promise.
+        let borrowed = ManuallyDrop::new(unsafe { Self::from_raw(pointer) });
+        std::mem::forget(Self::clone(&borrowed));
+    }
+
+    /// As std's.
+    ///
+    /// # Safety
+    ///
+    /// As for [`std::sync::Arc::decrement_strong_count`].
+    pub unsafe fn decrement_strong_count(pointer: *const T) {
+        // SAFETY: the caller's promise.
+        drop(unsafe { Self::from_raw(pointer) });
+    }
+
+    pub(super) fn wrap(handle: native::Arc<T>) -> Self {
+        Self(ManuallyDrop::new(handle))
     }
 }
 
-fn looking_at<T: ?Sized>(inner: &std::sync::Arc<T>) -> Effect {
-    Effect {
-        strong: std::sync::Arc::strong_count(inner),
-        weak: std::sync::Arc::weak_count(inner),
-        ..Effect::default()
-    }
+// These are not methods, which would hide those of `T` with the same names.
+pub(super) fn into_std<T: ?Sized>(arc: Arc<T>) -> native::Arc<T> {
+    // SAFETY: `arc` is never dropped or used again.
+    unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(arc).0) }
 }
 
-fn giving_up<T: ?Sized>(inner: &std::sync::Arc<T>) -> Effect {
-    let Effect { strong, weak, .. } = looking_at(inner);
-    Effect {
-        strong: strong - 1,
-        weak,
-        releases: true,
-        acquires: strong == 1,
-    }
+/// For a caller that owns its handle, so that no other thread can clone it.
+fn observing<T: ?Sized>(arc: &Arc<T>) -> Use {
+    let counts = (native::Arc::strong_count(&arc.0), native::Arc::weak_count(&arc.0));
+    Use::Observe { is_unique: counts == (1, 0) }
 }
 
-// Not a method, which would hide one of `T`'s with the same name.
-fn std_of<T: ?Sized>(arc: &Arc<T>) -> &std::sync::Arc<T> {
-    arc.inner.as_ref().expect(TAKEN)
+/// Has `end` give up `handle`, whose step has been taken if `was_step`.
+fn give_up<T: ?Sized, R>(handle: native::Arc<T>, was_step: bool, end: fn(native::Arc<T>) -> R) -> R {
+    if !rt::is_checking() || native::Arc::strong_count(&handle) > 1 {
+        return end(handle);
+    }
+    if was_step {
+        perform(Op::new(&AFTER_LAST_DROP, None));
+    }
+    let (address, weak) = (native::Arc::as_ptr(&handle).addr(), native::Arc::downgrade(&handle));
+    let remains = || -> Box<dyn Any> {
+        let free: Box<dyn FnOnce() + '_> = Box::new(move || drop(weak));
+        // SAFETY: only the lifetime changes, and to drop a `Weak` never touches its `T`.
+        Box::new(unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(free) })
+    };
+    counts::end_life(address, remains, || end(handle))
 }
 
 impl<T: ?Sized> Clone for Arc<T> {
     #[track_caller]
     fn clone(&self) -> Self {
-        let call = counts::change(&self.id, "clone", Location::caller());
-        let inner = std::sync::Arc::clone(std_of(self));
-        call.end(looking_at(&inner));
-        Self::sharing(&self.id, inner)
+        step(Self::as_ptr(self), Use::Clone, &CLONE, Some(Location::caller()));
+        Self::wrap(native::Arc::clone(&self.0))
     }
 }
 
 impl<T: ?Sized> Drop for Arc<T> {
     fn drop(&mut self) {
-        if let Some(inner) = self.inner.take() {
-            counts::release(&self.id, "drop", inner, giving_up);
-        }
+        let was_step = step(Self::as_ptr(self), Use::Drop, &DROP, None).is_some();
+        // SAFETY: the field is not used again.
+        give_up(unsafe { ManuallyDrop::take(&mut self.0) }, was_step, drop);
     }
 }
 
@@ -165,91 +269,97 @@ impl<T: ?Sized> Deref for Arc<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        std_of(self)
+        &self.0
     }
 }
 
-impl<T: ?Sized> AsRef<T> for Arc<T> {
-    fn as_ref(&self) -> &T {
-        self
+/// As [`std::sync::Weak`]. A check tries each [`upgrade`](Self::upgrade) on both sides of the last
+/// drop.
+#[repr(transparent)]
+pub struct Weak<T: ?Sized>(native::Weak<T>);
+
+impl<T> Weak<T> {
+    /// One that never upgrades.
+    pub const fn new() -> Self {
+        Self(native::Weak::new())
     }
 }
 
-impl<T: ?Sized> Borrow<T> for Arc<T> {
-    fn borrow(&self) -> &T {
-        self
+impl<T: ?Sized> Weak<T> {
+    /// As std's.
+    #[track_caller]
+    pub fn upgrade(&self) -> Option<Arc<T>> {
+        let found = step(self.as_ptr(), OBSERVE, &UPGRADE, Some(Location::caller()));
+        found.is_none_or(|counts| counts % WEAK > 0).then(|| self.0.upgrade().map(Arc::wrap))?
     }
-}
 
-impl<T: ?Sized> Default for Arc<T>
-where
-    std::sync::Arc<T>: Default,
-{
-    fn default() -> Self {
-        Self::first(std::sync::Arc::default())
+    /// As std's. It orders nothing, and may be stale.
+    #[track_caller]
+    pub fn strong_count(&self) -> usize {
+        let found = step(self.as_ptr(), OBSERVE, &STRONG_COUNT, Some(Location::caller()));
+        found.map_or_else(|| self.0.strong_count(), |counts| (counts % WEAK) as usize)
     }
-}
 
-macro_rules! conversions {
-    ($([$($generics:tt)*] $from:ty => $to:ty,)*) => {$(
-        impl<$($generics)*> From<$from> for Arc<$to> {
-            fn from(value: $from) -> Self {
-                Self::first(value.into())
-            }
+    /// As std's. It may be stale.
+    #[track_caller]
+    pub fn weak_count(&self) -> usize {
+        match step(self.as_ptr(), OBSERVE, &WEAK_COUNT, Some(Location::caller())) {
+            Some(counts) if counts % WEAK == 0 => 0,
+            Some(counts) => (counts / WEAK) as usize,
+            None => self.0.weak_count(),
         }
-    )*};
-}
+    }
 
-conversions! {
-    [T] T => T,
-    [T: ?Sized] Box<T> => T,
-    [T] Vec<T> => [T],
-    [T: Clone] &[T] => [T],
-    [T, const N: usize] [T; N] => [T],
-    [] String => str,
-    [] &str => str,
-}
+    /// As std's.
+    pub fn ptr_eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
 
-impl<T> FromIterator<T> for Arc<[T]> {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::first(items.into_iter().collect())
+    /// As std's.
+    pub fn as_ptr(&self) -> *const T {
+        self.0.as_ptr()
+    }
+
+    /// As std's.
+    #[must_use = "the allocation is leaked unless the pointer is turned back"]
+    pub fn into_raw(self) -> *const T {
+        ManuallyDrop::new(self).as_ptr()
+    }
+
+    /// As std's.
+    ///
+    /// # Safety
+    ///
+    /// As for [`std::sync::Weak::from_raw`].
+    pub unsafe fn from_raw(pointer: *const T) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { native::Weak::from_raw(pointer) })
     }
 }
 
-impl<T: ?Sized + fmt::Debug> fmt::Debug for Arc<T> {
+impl<T: ?Sized> Clone for Weak<T> {
+    #[track_caller]
+    fn clone(&self) -> Self {
+        step(self.as_ptr(), Use::ChangeWeak, &CLONE_WEAK, Some(Location::caller()));
+        Self(self.0.clone())
+    }
+}
+
+impl<T: ?Sized> Drop for Weak<T> {
+    fn drop(&mut self) {
+        // std's handle is dropped straight after, before any other thread runs.
+        step(self.as_ptr(), Use::ChangeWeak, &DROP_WEAK, None);
+    }
+}
+
+impl<T> Default for Weak<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Weak<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
-
-impl<T: ?Sized + fmt::Display> fmt::Display for Arc<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        T::fmt(self, f)
-    }
-}
-
-impl<T: ?Sized + PartialEq> PartialEq for Arc<T> {
-    fn eq(&self, other: &Self) -> bool {
-        T::eq(self, other)
-    }
-}
-
-impl<T: ?Sized + Eq> Eq for Arc<T> {}
-
-impl<T: ?Sized + PartialOrd> PartialOrd for Arc<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        T::partial_cmp(self, other)
-    }
-}
-
-impl<T: ?Sized + Ord> Ord for Arc<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        T::cmp(self, other)
-    }
-}
-
-impl<T: ?Sized + Hash> Hash for Arc<T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        T::hash(self, state);
+        self.0.fmt(f)
     }
 }

@@ -1,52 +1,124 @@
 //! Stands in for [`std::sync::atomic`]. Each method is as std's of the same name.
 //!
 //! A check never changes the atomic itself, so a `static` starts each execution afresh. It also
-//! explores one spurious failure of `compare_exchange_weak` an execution.
+//! explores one spurious failure of `compare_exchange_weak` per execution. There is no `as_ptr` or
+//! `from_ptr`, since a check could not see what is done through them.
 
 use std::fmt;
 use std::panic::Location;
+use std::ptr;
 use std::sync::atomic as native;
 #[doc(no_inline)]
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::model::rt;
-use crate::model::rt::atomics::{self, Atomic, Notation};
-use crate::model::rt::object::Id;
+use crate::model::event::op::{Class, Effect, Method, Op, StepKind};
+use crate::model::rt::object::{Fresh, Id, Word};
+use crate::model::rt::state::Notation;
+use crate::model::rt::{self, marks};
+
+const READ: Class = Class::Read(|_, _| Effect::Read);
+
+static FENCE: Method = Method::new("fence", StepKind::Fence, Class::Fence).audited();
+static LOAD: Method = Method::new("load", StepKind::Load, READ).audited();
+static LOAD_EXCLUSIVELY: Method = Method::new("load", StepKind::Load, Class::ReadExclusively);
+static STORE: Method = Method::new("store", StepKind::Store, Class::Store).audited();
+static EXCHANGE: Method = exchange(Class::Read(|old, [current, new]| match old == current {
+    true => Effect::Write(new),
+    false => Effect::Read,
+}));
+static FAIL_TO_EXCHANGE: Method = exchange(READ);
+static INITIALISE: Method = Method::new("make", StepKind::Write, Class::Store).raw();
+
+const fn exchange(class: Class) -> Method {
+    let method = Method::new("compare_exchange", StepKind::Modify, class);
+    method.or_else("compare_exchange", StepKind::Load).audited()
+}
 
 /// As [`std::sync::atomic::fence`].
 #[track_caller]
 pub fn fence(order: Ordering) {
-    // First in any case, so that an ordering which std refuses panics here too.
-    native::fence(order);
-    if rt::is_checking() {
-        atomics::fence(order.into(), Location::caller());
+    // std's also for an ordering that it refuses, so that this panics as it does.
+    if !rt::is_checking() || order == Ordering::Relaxed {
+        return native::fence(order);
+    }
+    let op = Op::new(&FENCE, Some(Location::caller()));
+    let orders = (order.into(), order.into());
+    rt::perform(Op { orders, ..op });
+}
+
+#[inline]
+#[track_caller]
+fn access(word: Word, method: &'static Method, operands: [u64; 2], orders: [Ordering; 2]) -> u64 {
+    rt::perform(Op {
+        operands,
+        orders: (orders[0].into(), orders[1].into()),
+        ..word.op(method, Some(Location::caller()))
+    })
+}
+
+/// A value that an atomic can hold, as the 64 bits that a check keeps.
+trait Bits: Copy {
+    const NOTATION: Notation;
+    fn to_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+}
+
+impl Bits for bool {
+    const NOTATION: Notation = Notation::Bool;
+
+    fn to_bits(self) -> u64 {
+        self.into()
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        bits != 0
     }
 }
 
+impl<T> Bits for *mut T {
+    const NOTATION: Notation = Notation::Pointer;
+
+    fn to_bits(self) -> u64 {
+        self.expose_provenance() as u64
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        ptr::with_exposed_provenance_mut(bits as usize)
+    }
+}
+
+/// Methods that combine the old value, as a `$as`, with an `$operand`.
 macro_rules! read_modify_writes {
-    ($value:ty, $from_bits:expr; $($method:ident: $apply:expr),* $(,)?) => {$(
+    ($value:ty, $operand:ty, $as:ty; $($method:ident: $apply:expr),* $(,)?) => {$(
         /// As std's.
         #[track_caller]
-        pub fn $method(&self, operand: $value, order: Ordering) -> $value {
-            let Some(atomic) = self.checked() else {
-                return self.inner.$method(operand, order);
-            };
-            let apply = |old| $apply($from_bits(old), operand) as u64;
-            $from_bits(atomic.modify(stringify!($method), order.into(), apply))
+        pub fn $method(&self, operand: $operand, order: Ordering) -> $value {
+            static METHOD: Method = Method::new(
+                stringify!($method),
+                StepKind::Modify,
+                Class::Read(|old, [operand, _]| {
+                    let apply: fn($as, $as) -> $as = $apply;
+                    Effect::Write(apply(Bits::from_bits(old), Bits::from_bits(operand)).to_bits())
+                }),
+            )
+            .audited();
+            match self.word() {
+                Some(word) => Bits::from_bits(access(word, &METHOD, [operand.to_bits(), 0], [order; 2])),
+                None => self.inner.$method(operand, order),
+            }
         }
     )*};
 }
 
 macro_rules! atomic {
-    ($name:ident($value:ty), $notation:ident, $from_bits:expr; $($more:tt)*) => {
+    ($name:ident $(<$param:ident>)? ($value:ty)) => {
         #[doc = concat!("As [`std::sync::atomic::", stringify!($name), "`].")]
-        #[derive(Default)]
-        pub struct $name {
+        pub struct $name $(<$param>)? {
             pub(in crate::model) id: Id,
-            inner: native::$name,
+            inner: native::$name $(<$param>)?,
         }
 
-        impl $name {
+        impl $(<$param>)? $name $(<$param>)? {
             /// An atomic that holds `value`.
             #[must_use]
             pub const fn new(value: $value) -> Self {
@@ -56,36 +128,34 @@ macro_rules! atomic {
             /// As std's.
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
-                // In any case, so that an ordering which std refuses panics here too.
-                let native = self.inner.load(order);
-                self.checked().map_or(native, |atomic| $from_bits(atomic.load(order.into())))
+                // std's also for an ordering that it refuses, so that this panics as it does.
+                match self.word().filter(|_| can_load(order)) {
+                    Some(word) => Bits::from_bits(access(word, &LOAD, [0; 2], [order; 2])),
+                    None => self.inner.load(order),
+                }
             }
 
             /// As std's.
             #[track_caller]
             pub fn store(&self, value: $value, order: Ordering) {
-                let Some(atomic) = self.checked() else {
-                    return self.inner.store(value, order);
-                };
-                // Only so that an ordering which std refuses panics here too.
-                native::$name::default().store(value, order);
-                atomic.store(value as u64, order.into());
+                match self.word().filter(|_| !matches!(order, Ordering::Acquire | Ordering::AcqRel)) {
+                    Some(word) => _ = access(word, &STORE, [value.to_bits(), 0], [order; 2]),
+                    None => self.inner.store(value, order),
+                }
             }
+
+            read_modify_writes!($value, $value, u64; swap: |_, new| new);
 
             /// As std's.
             #[track_caller]
             pub fn compare_exchange(
                 &self, current: $value, new: $value, success: Ordering, failure: Ordering,
             ) -> Result<$value, $value> {
-                let Some(atomic) = self.checked() else {
+                let Some(word) = self.word().filter(|_| can_load(failure)) else {
                     return self.inner.compare_exchange(current, new, success, failure);
                 };
-                // Only so that an ordering which std refuses panics here too.
-                self.inner.load(failure);
-                atomic
-                    .compare_exchange(current as u64, new as u64, success.into(), failure.into())
-                    .map($from_bits)
-                    .map_err($from_bits)
+                let old = access(word, &EXCHANGE, [current.to_bits(), new.to_bits()], [success, failure]);
+                if old == current.to_bits() { Ok(current) } else { Err(Bits::from_bits(old)) }
             }
 
             /// As std's.
@@ -93,13 +163,26 @@ macro_rules! atomic {
             pub fn compare_exchange_weak(
                 &self, current: $value, new: $value, success: Ordering, failure: Ordering,
             ) -> Result<$value, $value> {
-                match self.checked() {
+                match self.word().filter(|_| can_load(failure)) {
                     None => self.inner.compare_exchange_weak(current, new, success, failure),
-                    Some(atomic) if rt::marks::is_spurious(atomic.site) => {
-                        Err($from_bits(atomic.fail_exchange(failure.into())))
+                    Some(word) if marks::is_spurious(Location::caller()) => {
+                        Err(Bits::from_bits(access(word, &FAIL_TO_EXCHANGE, [0; 2], [success, failure])))
                     }
                     Some(_) => self.compare_exchange(current, new, success, failure),
                 }
+            }
+
+            /// As std's.
+            #[deprecated(note = "use `compare_exchange` or `compare_exchange_weak`")]
+            #[track_caller]
+            pub fn compare_and_swap(&self, current: $value, new: $value, order: Ordering) -> $value {
+                let failure = match order {
+                    Ordering::Release => Ordering::Relaxed,
+                    Ordering::AcqRel => Ordering::Acquire,
+                    other => other,
+                };
+                let (Ok(old) | Err(old)) = self.compare_exchange(current, new, order, failure);
+                old
             }
 
             /// As std's.
@@ -150,69 +233,151 @@ macro_rules! atomic {
                 self.final_value()
             }
 
+            /// A read that races with any store that is not ordered with it.
+            #[doc(hidden)]
+            #[track_caller]
+            pub fn load_plainly(&self) -> $value {
+                match self.word() {
+                    Some(word) => Bits::from_bits(word.call(&rt::cells::RAW_READ, 0, Location::caller())),
+                    // Relaxed: the caller says that nothing races with it.
+                    None => self.inner.load(Ordering::Relaxed),
+                }
+            }
+
+            /// A write that races with any access that is not ordered with it.
+            #[doc(hidden)]
+            #[track_caller]
+            pub fn store_plainly(&self, value: $value) {
+                match self.word() {
+                    Some(word) => _ = word.call(&INITIALISE, value.to_bits(), Location::caller()),
+                    // Relaxed: as above.
+                    None => self.inner.store(value, Ordering::Relaxed),
+                }
+            }
+
             #[track_caller]
             fn final_value(&mut self) -> $value {
-                let exclusive = self.checked().map(|atomic| atomic.load_exclusively());
-                exclusive.map_or(*self.inner.get_mut(), $from_bits)
+                match self.word() {
+                    Some(word) => Bits::from_bits(word.call(&LOAD_EXCLUSIVELY, 0, Location::caller())),
+                    None => *self.inner.get_mut(),
+                }
             }
 
-            read_modify_writes! {
-                $value, $from_bits;
-                swap: |_: $value, new| new,
-                fetch_and: |old: $value, mask: $value| old & mask,
-                fetch_nand: |old: $value, mask: $value| !(old & mask),
-                fetch_or: |old: $value, mask: $value| old | mask,
-                fetch_xor: |old: $value, mask: $value| old ^ mask,
-                $($more)*
-            }
-
-            #[track_caller]
-            fn checked(&self) -> Option<Atomic> {
-                // Relaxed: within a check nothing writes to `inner`.
-                let initial = || self.inner.load(Ordering::Relaxed) as u64;
-                Atomic::find(&self.id, initial, Notation::$notation, Location::caller())
-            }
-
-            fn peek(&self) -> $value {
-                // Relaxed: it is only printed.
-                atomics::newest(&self.id).map_or(self.inner.load(Ordering::Relaxed), $from_bits)
+            #[inline]
+            fn word(&self) -> Option<Word> {
+                self.id.word(|| Fresh {
+                    // Relaxed: within a check nothing writes to `inner`.
+                    value: self.inner.load(Ordering::Relaxed).to_bits(),
+                    notation: <$value>::NOTATION,
+                    is_chain: false,
+                })
             }
         }
 
-        impl From<$value> for $name {
+        impl $(<$param>)? Default for $name $(<$param>)? {
+            fn default() -> Self {
+                Self::new(Bits::from_bits(0))
+            }
+        }
+
+        impl $(<$param>)? From<$value> for $name $(<$param>)? {
             fn from(value: $value) -> Self {
                 Self::new(value)
             }
         }
 
-        impl fmt::Debug for $name {
+        impl $(<$param>)? fmt::Debug for $name $(<$param>)? {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.peek().fmt(f)
+                // Relaxed: as std's.
+                self.load(Ordering::Relaxed).fmt(f)
             }
         }
     };
 }
 
+fn can_load(order: Ordering) -> bool {
+    !matches!(order, Ordering::Release | Ordering::AcqRel)
+}
+
 macro_rules! integers {
     ($notation:ident: $($name:ident($value:ty)),*) => {$(
-        atomic! {
-            $name($value), $notation, |bits: u64| bits as $value;
-            fetch_add: <$value>::wrapping_add,
-            fetch_sub: <$value>::wrapping_sub,
-            fetch_max: <$value>::max,
-            fetch_min: <$value>::min,
+        impl Bits for $value {
+            const NOTATION: Notation = Notation::$notation;
+
+            fn to_bits(self) -> u64 {
+                self as u64
+            }
+
+            fn from_bits(bits: u64) -> Self {
+                bits as Self
+            }
+        }
+
+        atomic!($name($value));
+
+        impl $name {
+            read_modify_writes! {
+                $value, $value, $value;
+                fetch_add: <$value>::wrapping_add,
+                fetch_sub: <$value>::wrapping_sub,
+                fetch_max: <$value>::max,
+                fetch_min: <$value>::min,
+                fetch_and: |old, mask| old & mask,
+                fetch_nand: |old, mask| !(old & mask),
+                fetch_or: |old, mask| old | mask,
+                fetch_xor: |old, mask| old ^ mask,
+            }
         }
     )*};
 }
 
 integers!(Unsigned: AtomicU8(u8), AtomicU16(u16), AtomicU32(u32), AtomicU64(u64), AtomicUsize(usize));
 integers!(Signed: AtomicI8(i8), AtomicI16(i16), AtomicI32(i32), AtomicI64(i64), AtomicIsize(isize));
-atomic!(AtomicBool(bool), Bool, |bits: u64| bits != 0;);
+atomic!(AtomicBool(bool));
+atomic!(AtomicPtr<T>(*mut T));
 
 impl AtomicBool {
+    read_modify_writes! {
+        bool, bool, bool;
+        fetch_and: |old, mask| old & mask,
+        fetch_nand: |old, mask| !(old & mask),
+        fetch_or: |old, mask| old | mask,
+        fetch_xor: |old, mask| old ^ mask,
+    }
+
     /// As std's.
     #[track_caller]
     pub fn fetch_not(&self, order: Ordering) -> bool {
         self.fetch_xor(true, order)
+    }
+}
+
+impl<T> AtomicPtr<T> {
+    read_modify_writes! {
+        *mut T, usize, usize;
+        fetch_byte_add: usize::wrapping_add,
+        fetch_byte_sub: usize::wrapping_sub,
+        fetch_and: |old, mask| old & mask,
+        fetch_or: |old, mask| old | mask,
+        fetch_xor: |old, mask| old ^ mask,
+    }
+
+    /// As std's.
+    #[track_caller]
+    pub fn fetch_ptr_add(&self, count: usize, order: Ordering) -> *mut T {
+        self.fetch_byte_add(count.wrapping_mul(size_of::<T>()), order)
+    }
+
+    /// As std's.
+    #[track_caller]
+    pub fn fetch_ptr_sub(&self, count: usize, order: Ordering) -> *mut T {
+        self.fetch_byte_sub(count.wrapping_mul(size_of::<T>()), order)
+    }
+}
+
+impl<T> fmt::Pointer for AtomicPtr<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Relaxed: as std's.
+        fmt::Pointer::fmt(&self.load(Ordering::Relaxed), f)
     }
 }

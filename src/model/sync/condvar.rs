@@ -1,12 +1,13 @@
 use std::panic::Location;
-use std::sync::LockResult;
+use std::sync::{LockResult, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{MutexGuard, wrap};
+use super::lock::poisoned_if;
+use super::mutex::MutexGuard;
+use super::waiters::Waiters;
 use crate::model::rt::object::Id;
-use crate::model::rt::{self, condvars};
 
-/// As [`std::sync::Condvar`]. A check also explores one spurious wake-up an execution.
+/// As [`std::sync::Condvar`]. A check also explores one spurious wake-up per execution.
 #[derive(Debug, Default)]
 pub struct Condvar {
     id: Id,
@@ -39,10 +40,10 @@ impl Condvar {
     #[track_caller]
     pub fn wait<'a, T>(&self, guard: MutexGuard<'a, T>) -> LockResult<MutexGuard<'a, T>> {
         let MutexGuard { inner, held, mutex } = guard;
-        if !rt::is_checking() {
-            return wrap(self.inner.wait(inner), |inner| mutex.guard(inner, held));
-        }
-        condvars::wait(&self.id, Location::caller(), || drop((inner, held)));
+        let Some(waiters) = Waiters::of(&self.id) else {
+            return map(self.inner.wait(inner), |inner| mutex.guard(inner, held));
+        };
+        waiters.wait(Location::caller(), || drop((inner, held)));
         mutex.lock()
     }
 
@@ -67,8 +68,8 @@ impl Condvar {
         timeout: Duration,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
         let MutexGuard { inner, held, mutex } = guard;
-        if !rt::is_checking() {
-            return wrap(
+        let Some(waiters) = Waiters::of(&self.id) else {
+            return map(
                 self.inner.wait_timeout(inner, timeout),
                 |(inner, result)| {
                     (
@@ -77,10 +78,10 @@ impl Condvar {
                     )
                 },
             );
-        }
+        };
         let unlock = || drop((inner, held));
-        let timed_out = condvars::wait_briefly(&self.id, Location::caller(), unlock);
-        wrap(mutex.lock(), |guard| (guard, WaitTimeoutResult(timed_out)))
+        let timed_out = waiters.wait_briefly(Location::caller(), unlock);
+        map(mutex.lock(), |guard| (guard, WaitTimeoutResult(timed_out)))
     }
 
     /// As std's.
@@ -101,17 +102,25 @@ impl Condvar {
         Ok((guard, WaitTimeoutResult(false)))
     }
 
-    /// As std's. A check wakes the longest waiter, and is `bounded` if there was another.
+    /// As std's. A check tries each waiter.
     #[track_caller]
     pub fn notify_one(&self) {
-        condvars::notify(&self.id, 1, Location::caller());
-        self.inner.notify_one();
+        match Waiters::of(&self.id) {
+            Some(waiters) => _ = waiters.notify_one(Location::caller()),
+            None => self.inner.notify_one(),
+        }
     }
 
     /// As std's.
     #[track_caller]
     pub fn notify_all(&self) {
-        condvars::notify(&self.id, usize::MAX, Location::caller());
-        self.inner.notify_all();
+        match Waiters::of(&self.id) {
+            Some(waiters) => _ = waiters.notify_all(Location::caller()),
+            None => self.inner.notify_all(),
+        }
     }
+}
+
+fn map<G, W>(result: LockResult<G>, wrapper: impl FnOnce(G) -> W) -> LockResult<W> {
+    poisoned_if(result.is_err(), wrapper(result.unwrap_or_else(PoisonError::into_inner)))
 }

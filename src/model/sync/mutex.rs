@@ -1,15 +1,34 @@
 use std::panic::Location;
 use std::sync::{LockResult, TryLockError, TryLockResult};
 
-use super::{wrap, wrap_attempt};
-use crate::model::rt::locks::{self, Held, Mode};
-use crate::model::rt::object::Id;
+use super::lock::{self, HELD, Held, POISONED, wrap, wrap_attempt};
+use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
+use crate::model::event::order::Order::{Acquire, Relaxed, Release};
+use crate::model::rt::object::{Fresh, Id, Word};
+use crate::model::rt::statics::PerExecution;
 
-/// As [`std::sync::Mutex`].
-#[derive(Default)]
+const fn take(old: u64, otherwise: Effect) -> Effect {
+    if old & HELD == 0 { Effect::Write(old | HELD) } else { otherwise }
+}
+
+static LOCK: Method = Method::new("lock", StepKind::Lock, Class::Read(|old, _| take(old, Effect::Wait)))
+    .ordered(Acquire, Relaxed)
+    .awaiting(Awaits::Lock);
+/// A failure is a `Relaxed` load, and so may see a lock that has been freed since.
+static TRY_LOCK: Method = Method::new("lock", StepKind::Lock, Class::Read(|old, _| take(old, Effect::Read)))
+    .ordered(Acquire, Relaxed)
+    .or_else("fail to lock", StepKind::Wait);
+pub(super) static UNLOCK: Method = Method::new(
+    "unlock",
+    StepKind::Unlock,
+    Class::Read(|old, [poison, _]| Effect::Write(old & !HELD | poison)),
+)
+.ordered(Release, Relaxed);
+
+/// As [`std::sync::Mutex`]. The data in a `static` one starts each execution afresh.
 pub struct Mutex<T: ?Sized> {
     pub(in crate::model) id: Id,
-    inner: std::sync::Mutex<T>,
+    inner: PerExecution<std::sync::Mutex<T>>,
 }
 
 /// As [`std::sync::MutexGuard`].
@@ -17,7 +36,7 @@ pub struct Mutex<T: ?Sized> {
 pub struct MutexGuard<'a, T: ?Sized> {
     // Dropped first: std's lock must be free before another model thread is let in.
     pub(super) inner: std::sync::MutexGuard<'a, T>,
-    pub(super) held: Held,
+    pub(super) held: Option<Held>,
     pub(super) mutex: &'a Mutex<T>,
 }
 
@@ -25,22 +44,30 @@ impl<T: ?Sized> Mutex<T> {
     /// As std's. In a check, a deadlock is a violation.
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        let held = locks::lock(&self.id, Mode::Mutex, Location::caller());
-        wrap(self.inner.lock(), |inner| self.guard(inner, held))
+        let site = Location::caller();
+        self.granted(self.word().map(|word| Held::new(word, word.call(&LOCK, 0, site), &UNLOCK, site)))
     }
 
     /// As std's.
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
-        let held = locks::try_lock(&self.id, Mode::Mutex, Location::caller());
-        let held = held.ok_or(TryLockError::WouldBlock)?;
-        wrap_attempt(self.inner.try_lock(), |inner| self.guard(inner, held))
+        let Some(word) = self.word() else {
+            return wrap_attempt(self.inner.get().try_lock(), |inner, held| self.guard(inner, held));
+        };
+        match word.call(&TRY_LOCK, 0, Location::caller()) {
+            found if found & HELD != 0 => Err(TryLockError::WouldBlock),
+            found => Ok(self.granted(Some(Held::new(word, found, &UNLOCK, Location::caller())))?),
+        }
+    }
+
+    fn granted(&self, held: Option<Held>) -> LockResult<MutexGuard<'_, T>> {
+        wrap(held, self.inner.get().lock(), |inner, held| self.guard(inner, held))
     }
 
     pub(super) fn guard<'a>(
         &'a self,
         inner: std::sync::MutexGuard<'a, T>,
-        held: Held,
+        held: Option<Held>,
     ) -> MutexGuard<'a, T> {
         MutexGuard {
             inner,
@@ -50,5 +77,5 @@ impl<T: ?Sized> Mutex<T> {
     }
 }
 
-super::lock_basics!(Mutex);
-super::guard_basics!(mut MutexGuard);
+lock::lock_basics!(Mutex, try_lock);
+lock::guard_basics!(mut MutexGuard);

@@ -108,7 +108,7 @@ pub(crate) fn size() -> String {
 }
 
 pub(crate) fn explore(fault: Fault, deadline: Instant) -> Vec<Recount> {
-    let out_of_time = crate::model::findings::Limit::Time.to_string();
+    let out_of_time = crate::model::rt::fault::Limit::Time.to_string();
     let start = |&dedupe| Recount::unexplored(fault, dedupe, out_of_time.clone());
     let mut recounts: Vec<_> = Dedupe::ALL.iter().map(start).collect();
     let is_finished = fault.each_history(&mut |history| {

@@ -1,0 +1,246 @@
+//! The graph engine: visits each execution graph that RC11 allows once, and remembers none.
+//!
+//! The algorithm is TruSt (Kokologiannakis, Marmanis, Gladstein and Vafeiadis, "Truly Stateless,
+//! Optimal Dynamic Partial Order Reduction", 2022). A run follows a graph, and then extends it with
+//! the choices that are always allowed: each load reads the newest store, and each store becomes
+//! the newest. Every other choice for a new event is a [`Branch`], which is kept on a stack. A
+//! branch is turned into a graph, and checked against the memory model, before any user code runs
+//! on it.
+
+mod branch;
+mod buffering;
+mod node;
+mod preemptions;
+mod revisit;
+mod seq_cst;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::follower::{Astray, follow};
+use super::{Engine, Host, Run, is_weak_access};
+use crate::model::event::graph::Kind;
+use crate::model::event::run_order;
+use crate::model::rt::execution::Execution;
+use crate::model::rt::fault::{Bound, Limit};
+use crate::model::rt::rules::Lesson;
+use crate::model::rt::step::Choice;
+use branch::Branch;
+use node::Node;
+
+/// Which thread takes the next step. Any rule gives the same graphs.
+pub(crate) type Policy = fn(&Execution, usize) -> Option<usize>;
+
+/// The thread that stepped last, or else the lowest.
+fn stay_or_lowest(execution: &Execution, last: usize) -> Option<usize> {
+    let mut threads = [last].into_iter().chain(0..execution.threads());
+    threads.find(|&thread| execution.is_ready(thread))
+}
+
+pub(crate) struct Explorer {
+    stack: Vec<Task>,
+    preemptions: Option<u8>,
+    policy: Policy,
+    seq_cst: seq_cst::Checker,
+    scratch: Vec<Branch>,
+}
+
+struct Task {
+    node: Arc<Node>,
+    /// `None` if `node` itself is to be run.
+    branch: Option<Branch>,
+    /// A guess at its share of the whole search.
+    share: f64,
+}
+
+impl Explorer {
+    pub(crate) fn new(preemptions: Option<u8>) -> Self {
+        Self::with_policy(preemptions, stay_or_lowest)
+    }
+
+    pub(crate) fn with_policy(preemptions: Option<u8>, policy: Policy) -> Self {
+        let root = Task {
+            node: Arc::new(Node::root()),
+            branch: None,
+            share: 1.0,
+        };
+        Self::of(vec![root], preemptions, policy)
+    }
+
+    fn of(stack: Vec<Task>, preemptions: Option<u8>, policy: Policy) -> Self {
+        Self {
+            stack,
+            preemptions,
+            policy,
+            seq_cst: seq_cst::Checker::default(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Makes a branch's graph ready to run, or finds that there is nothing to run.
+    fn settle(&mut self, mut node: Node, host: &dyn Host) -> Option<Node> {
+        if !self.is_allowed(&node, host) {
+            return None;
+        }
+        // The second half of a read-modify-write needs no user code, and must come next.
+        while let Some(thread) = node.half_way_thread() {
+            let (put, fits) = node.add_second_half(thread);
+            self.scratch.extend(revisit::revisits(&node, put));
+            self.push_branches(|| node.clone());
+            if !fits || node.is_pinned(put) && !self.is_allowed(&node, host) {
+                return None;
+            }
+        }
+        Some(node)
+    }
+
+    fn is_allowed(&mut self, node: &Node, host: &dyn Host) -> bool {
+        let is_within = |most| preemptions::may_be_within(node, most, !host.rules().has_weak_access);
+        self.seq_cst.holds(&node.graph)
+            && (!node.graph.may_race || run_order::respecting_cells(&node.graph).is_some())
+            && self.preemptions.is_none_or(is_within)
+    }
+
+    /// Stacks what is in `scratch`, as branches of `node`.
+    fn push_branches(&mut self, node: impl FnOnce() -> Node) {
+        if !self.scratch.is_empty() {
+            let node = Arc::new(node());
+            self.stack.extend(self.scratch.drain(..).map(|branch| Task {
+                node: Arc::clone(&node),
+                branch: Some(branch),
+                share: 0.0,
+            }));
+        }
+    }
+
+    fn run(&mut self, script: Node, host: &dyn Host) {
+        let script = script.in_running_order();
+        let mut execution = host.begin();
+        let followed = follow(&mut execution, &script.graph);
+        match followed {
+            Ok(()) => self.extend(&mut execution),
+            Err(Astray::Diverged(_)) => execution.give_up(Limit::Nondeterministic),
+            Err(Astray::Crashed | Astray::BrokenPromise) => {}
+        }
+        let explored = execution.state().graph.events.len();
+        let run = match followed {
+            Err(Astray::BrokenPromise) => Run::BrokenPromise,
+            _ if script.has_promise => Run::Buffered,
+            _ => Run::Allowed,
+        };
+        let graph = host.end(execution, run);
+        if followed.is_err() {
+            return;
+        }
+
+        let (first_new, first_unseen) = (script.graph.events.len(), script.first_unseen);
+        let node = script.extended(graph, explored);
+        let rules = host.rules();
+        let mut events = node.graph.events[first_unseen.min(explored)..explored].iter();
+        if self.preemptions.is_some()
+            && !rules.has_weak_access
+            && events.any(|event| is_weak_access(&node.graph, event))
+        {
+            return host.learn(Lesson::WeakAccess);
+        }
+        if rules.tries_load_buffering && !node.has_promise {
+            for store in first_unseen..explored {
+                for found in buffering::promises(&node, store) {
+                    match found {
+                        Some(promise) => self.stack.push(Task {
+                            node: Arc::new(promise),
+                            branch: None,
+                            share: 0.0,
+                        }),
+                        None => host.bound(Bound::LoadBuffering),
+                    }
+                }
+            }
+        }
+        for event in first_new..explored {
+            branch::alternatives(&node, event, &mut self.scratch);
+            if node.graph.events[event].is_write() {
+                self.scratch.extend(revisit::revisits(&node, event));
+            }
+        }
+        self.push_branches(|| node);
+    }
+
+    /// Adds events, each with the choice that is always allowed, until no thread can run.
+    fn extend(&self, execution: &mut Execution) {
+        let mut last = (execution.state().graph.events.last()).map_or(0, |event| event.thread);
+        while !execution.is_over() {
+            let Some(thread) = (self.policy)(execution, last).or_else(|| stuck(execution)) else {
+                return;
+            };
+            execution.step_whole(thread, Choice::Newest);
+            last = thread;
+        }
+    }
+}
+
+/// A thread that waits, and has not yet tried the newest store.
+///
+/// While anyone else can run, a thread whose lock is held is passed over, and so no run is wasted on
+/// it. But the lock may never be freed. The thread then makes its attempt after all, since the
+/// branches of that attempt are the executions in which it took the lock earlier.
+fn stuck(execution: &Execution) -> Option<usize> {
+    let state = &mut *execution.state();
+    (0..state.threads.len()).find(|&thread| {
+        let op = state.threads[thread].pending;
+        let Some(object) = op.and_then(|op| state.graph.objects.get(op.object)).copied() else {
+            return false;
+        };
+        let last = &state.graph.events[state.graph.threads[thread]];
+        let has_tried = last.kind == Kind::Attempt && last.source == object.newest;
+        !has_tried && state.looping(thread).is_none()
+    })
+}
+
+impl Engine for Explorer {
+    fn explore(&mut self, host: &Rc<dyn Host>) -> bool {
+        while let Some(task) = self.stack.pop() {
+            let height = self.stack.len();
+            let script = match task.branch {
+                None => Some(Arc::unwrap_or_clone(task.node)),
+                Some(branch) => self.settle(branch.apply(&task.node), &**host),
+            };
+            let must_pause = script.is_some() && !host.wants_more();
+            match script {
+                Some(script) if must_pause => self.stack.push(Task {
+                    node: Arc::new(script),
+                    branch: None,
+                    share: 0.0,
+                }),
+                Some(script) => self.run(script, &**host),
+                None => {}
+            }
+            let children = &mut self.stack[height..];
+            let share = task.share / children.len() as f64;
+            children.iter_mut().for_each(|child| child.share = share);
+            if must_pause {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn can_pause(&self) -> bool {
+        true
+    }
+
+    fn split(&mut self) -> Option<Box<dyn Engine>> {
+        // Every other task, since those at the bottom of the stack are much the largest.
+        let mut is_given = true;
+        let give = |_: &mut Task| {
+            is_given = !is_given;
+            is_given
+        };
+        let given: Vec<_> = self.stack.extract_if(.., give).collect();
+        (!given.is_empty()).then(|| Box::new(Self::of(given, self.preemptions, self.policy)) as _)
+    }
+
+    fn share_left(&self) -> Option<f64> {
+        Some(self.stack.iter().map(|task| task.share).sum())
+    }
+}

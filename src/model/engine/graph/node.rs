@@ -1,0 +1,110 @@
+//! A graph, with the history that the search needs: when each event was added, and how.
+
+use crate::model::event::graph::{Graph, Kind};
+use crate::model::event::op::NONE;
+use crate::model::event::run_order;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Added {
+    /// Events were added in the order of their stamps. A revisited load keeps its stamp, though it
+    /// now runs later. An event with stamp 0 is never revisited or deleted.
+    pub(super) stamp: usize,
+    /// Whether it was given a choice other than the newest, or has revisited a load. Such an event
+    /// is never deleted, and so is in every graph that the search reaches from here.
+    pub(super) is_pinned: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub(super) graph: Graph,
+    /// One per event that the search added. Any further events only ran the execution to its end.
+    pub(super) added: Vec<Added>,
+    /// The first event that no run has made yet.
+    pub(super) first_unseen: usize,
+    /// Whether one of its loads reads a later store.
+    pub(super) has_promise: bool,
+    next_stamp: usize,
+}
+
+impl Node {
+    pub(super) fn root() -> Self {
+        let mut graph = Graph::default();
+        graph.add_thread();
+        Self::fixed(graph, false)
+    }
+
+    /// A node whose events all stay as they are.
+    pub(super) fn fixed(graph: Graph, has_promise: bool) -> Self {
+        let added = Added {
+            stamp: 0,
+            is_pinned: false,
+        };
+        Self {
+            added: vec![added; graph.events.len()],
+            first_unseen: graph.events.len(),
+            graph,
+            has_promise,
+            next_stamp: 1,
+        }
+    }
+
+    pub(super) fn is_pinned(&self, event: usize) -> bool {
+        self.added[event].is_pinned
+    }
+
+    /// As [`Graph::select`].
+    pub(super) fn select(&self, kept: &[usize]) -> (Self, Vec<usize>) {
+        let (graph, numbers) = self.graph.select(kept);
+        let mut added = Vec::with_capacity(self.added.len() + 8);
+        added.extend(kept.iter().map(|&event| self.added[event]));
+        let node = Self {
+            graph,
+            added,
+            first_unseen: kept.len(),
+            ..*self
+        };
+        (node, numbers)
+    }
+
+    /// Stamps the event that has just been added to the graph.
+    pub(super) fn stamp(&mut self, is_pinned: bool) {
+        let stamp = self.next_stamp;
+        self.next_stamp += 1;
+        self.added.push(Added { stamp, is_pinned });
+    }
+
+    pub(super) fn half_way_thread(&self) -> Option<usize> {
+        let is_take = |&last: &usize| last != NONE && self.graph.events[last].kind == Kind::Take;
+        self.graph.threads.iter().position(is_take)
+    }
+
+    /// Returns the new event, and whether it fits.
+    ///
+    /// A read-modify-write may read a store that another has taken. Its own store then fits
+    /// nowhere, and lives on only by revisiting the other.
+    pub(super) fn add_second_half(&mut self, thread: usize) -> (usize, bool) {
+        let take = self.graph.events[self.graph.threads[thread]];
+        let object = take.op.object;
+        let fits = self.graph.taken_by(object, take.source) == NONE;
+        let is_newest = self.graph.objects[object].newest == take.source;
+        let rank = self.graph.make_room_after(object, take.source);
+        let put = self.graph.add_write(thread, &take.op, rank);
+        self.stamp(!is_newest);
+        (put, fits)
+    }
+
+    /// The same, in an order that leaves the right values in cells that race.
+    pub(super) fn in_running_order(self) -> Self {
+        let order = self.graph.may_race.then(|| run_order::respecting_cells(&self.graph));
+        match order.flatten() {
+            Some(order) => self.select(&order).0,
+            None => self,
+        }
+    }
+
+    /// With `graph`, which a run has made from this one by adding events up to `explored`.
+    pub(super) fn extended(mut self, graph: Graph, explored: usize) -> Self {
+        (self.added.len()..explored).for_each(|_| self.stamp(false));
+        Self { graph, ..self }
+    }
+}

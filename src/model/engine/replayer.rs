@@ -1,0 +1,213 @@
+//! Runs one execution along a saved schedule.
+//!
+//! The code may have changed since. So each step is checked to be the saved one, and each read of an
+//! older store to be one that the memory model still allows, before the thread runs on.
+
+use crate::model::event::graph::{Graph, INITIAL, Kind};
+use crate::model::event::op::{Awaits, Class, Effect, NONE, Op, StepKind};
+use crate::model::event::schedule::{Numbering, Schedule, Step};
+use crate::model::rc11;
+use crate::model::rt::execution::Execution;
+use crate::model::rt::fault::Limit;
+use crate::model::rt::step::Choice;
+
+/// Why a schedule cannot be followed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Misfit {
+    #[error("step {at} should be a {expected}, but is {found}")]
+    Diverged { at: usize, expected: Step, found: String },
+    #[error("with the orderings that the code has now, the memory model forbids its stale reads")]
+    Forbidden,
+    #[error(transparent)]
+    Limit(Limit),
+}
+
+/// Takes every step of `schedule`, or those up to a crash.
+pub(crate) fn replay(execution: &mut Execution, schedule: &Schedule) -> Result<(), Misfit> {
+    let mut replayer = Replayer {
+        execution,
+        schedule,
+        objects: Numbering::default(),
+        ranks: schedule.ranks.iter(),
+        promise: None,
+    };
+    for at in 0..schedule.steps.len() {
+        if replayer.execution.is_over() {
+            break;
+        }
+        replayer.take(at)?;
+    }
+    let graph = &mut execution.state().graph;
+    match certify(graph) {
+        true => Ok(()),
+        false => Err(Misfit::Forbidden),
+    }
+}
+
+/// Whether the memory model allows `graph`, whose stores are put in another order if need be.
+pub(crate) fn certify(graph: &mut Graph) -> bool {
+    if graph.events.len() > rc11::MOST_EVENTS || rc11::allows(&graph.events) {
+        return true;
+    }
+    let ranks = rc11::find_ranks(&graph.events);
+    ranks.inspect(|ranks| graph.reorder_stores(ranks)).is_some()
+}
+
+/// Whether the thread's pending `op` may read `store`. If so, the stores are put in an order that
+/// allows it.
+pub(crate) fn may_read(graph: &mut Graph, thread: usize, op: &Op, store: usize) -> bool {
+    if store == graph.objects[op.object].newest {
+        return true;
+    }
+    let mut trial = graph.clone();
+    let read = trial.add_read(thread, op, store);
+    if trial.events[read].kind == Kind::Take {
+        if trial.taken_by(op.object, store) != NONE {
+            return false;
+        }
+        let rank = trial.make_room_after(op.object, store);
+        trial.add_write(thread, op, rank);
+    }
+    let is_allowed = certify(&mut trial);
+    if is_allowed {
+        graph.reorder_stores(&Vec::from_iter(trial.events.iter().map(|event| event.rank)));
+    }
+    is_allowed
+}
+
+struct Replayer<'a> {
+    execution: &'a mut Execution,
+    schedule: &'a Schedule,
+    objects: Numbering,
+    ranks: std::slice::Iter<'a, usize>,
+    /// The object and the number of the store that a load has read in advance, and its value.
+    promise: Option<(usize, usize, u64)>,
+}
+
+impl Replayer<'_> {
+    fn take(&mut self, at: usize) -> Result<(), Misfit> {
+        let expected @ Step(thread, kind, object, detail) = self.schedule.steps[at];
+        let diverged = |found: String| Misfit::Diverged { at: at + 1, expected, found };
+        self.run_hidden(thread, at);
+        if self.execution.is_over() {
+            return Ok(());
+        }
+        let op = self.execution.pending(thread).ok_or_else(|| diverged("the thread's end".into()))?;
+        let number = (op.object != NONE).then(|| self.objects.number(op.object));
+        let steps = [op.method.step, op.method.unwritten.map(|(_, step)| step)];
+        if kind == StepKind::Wait && detail.is_none() && self.is_only_queueing(&op, at) {
+            return Ok(());
+        }
+        let found = Step(thread, op.method.step.unwrap_or(StepKind::Wait), number, None);
+        let is_queueing = kind == StepKind::Wait && op.method.step == Some(StepKind::Lock);
+        if number != object || !steps.contains(&Some(kind)) && !is_queueing {
+            return Err(diverged(format!("a {found}")));
+        }
+
+        let choice = match op.method.class {
+            Class::Read(_) | Class::ReadExclusively => {
+                let choice = self.source(thread, &op, kind, detail)?;
+                choice.ok_or_else(|| diverged("unable to read that store".into()))?
+            }
+            Class::Store => self.rank(),
+            Class::Choose => Choice::Option((detail.unwrap_or(0) as u64).min(op.operands[0] - 1)),
+            Class::Spurious => Choice::Option(1),
+            _ if self.execution.state().is_blocked(&op) => return Err(diverged("waiting".into())),
+            _ => Choice::Newest,
+        };
+        self.execution.step(thread, choice);
+        if !self.execution.is_over() && self.execution.state().is_half_way(thread) {
+            let rank = self.rank();
+            self.execution.step(thread, rank);
+        }
+        self.keep_promise()?;
+        self.run_hidden(thread, at + 1);
+        Ok(())
+    }
+
+    /// A schedule of the first release has a step for joining a queue. That is no event, unless it
+    /// holds others up for good, as a writer does that never gets its lock.
+    fn is_only_queueing(&self, op: &Op, at: usize) -> bool {
+        let thread = self.schedule.steps[at].0;
+        let goes_on = self.schedule.steps[at + 1..].iter().any(|step| step.0 == thread);
+        op.method.awaits != Awaits::Nothing && op.method.step != Some(StepKind::Wait)
+            || goes_on && op.method.step == Some(StepKind::Lock) && op.method.unwritten.is_none()
+    }
+
+    /// Runs what the schedule leaves out, up to the thread's next step from `at` on.
+    fn run_hidden(&mut self, thread: usize, at: usize) {
+        while let Some(op) = self.execution.pending(thread) {
+            let next = || self.schedule.steps[at..].iter().find(|step| step.0 == thread);
+            let is_hidden = match op.method.class {
+                Class::Spurious | Class::Choose => next().is_some_and(|step| Some(step.1) != op.method.step),
+                _ => op.method.step.is_none(),
+            };
+            if !is_hidden || self.execution.is_over() || self.execution.state().is_blocked(&op) {
+                return;
+            }
+            if self.execution.is_wasting(thread) && next().is_none() {
+                return;
+            }
+            self.execution.step_whole(thread, Choice::Newest);
+        }
+    }
+
+    fn rank(&mut self) -> Choice {
+        self.ranks.next().map_or(Choice::Newest, |&rank| Choice::Rank(rank.min(1 << 24)))
+    }
+
+    /// `None` if the schedule names a store that there is not, or one that makes the thread wait.
+    fn source(
+        &mut self,
+        thread: usize,
+        op: &Op,
+        kind: StepKind,
+        number: Option<usize>,
+    ) -> Result<Option<Choice>, Misfit> {
+        let graph = &mut self.execution.state().graph;
+        let mut stores: Vec<_> = graph.stores_from(graph.objects[op.object].last_access).collect();
+        let writes = |store: usize| matches!(op.effect(graph.value(op.object, store)), Effect::Write(_));
+        let must_fail = op.method.unwritten.is_some_and(|(_, step)| step == kind)
+            && op.method.step != Some(kind);
+        let store = match number {
+            None if must_fail => stores.iter().copied().find(|&store| !writes(store)),
+            None => Some(graph.objects[op.object].newest),
+            Some(number) if number >= stores.len() && self.promise.is_none() => {
+                self.promise = self.schedule.promise.map(|value| (op.object, number, value));
+                return Ok(self.schedule.promise.map(Choice::ReadAhead));
+            }
+            Some(number) => {
+                stores.reverse();
+                stores.get(number).copied()
+            }
+        };
+        let fits = |&store: &usize| {
+            op.effect(graph.value(op.object, store)) != Effect::Wait && !(must_fail && writes(store))
+        };
+        let Some(store) = store.filter(fits) else {
+            return Ok(None);
+        };
+        // Saved ranks must stay as they are, and a promise can be judged only once it is kept.
+        let is_allowed = match self.schedule.ranks.is_empty() {
+            true => may_read(graph, thread, op, store),
+            false => self.promise.is_some() || store == graph.objects[op.object].newest || may_read(&mut graph.clone(), thread, op, store),
+        };
+        is_allowed.then_some(Some(Choice::Read(store))).ok_or(Misfit::Forbidden)
+    }
+
+    fn keep_promise(&mut self) -> Result<(), Misfit> {
+        let Some((object, number, value)) = self.promise else {
+            return Ok(());
+        };
+        let graph = &mut self.execution.state().graph;
+        let stores: Vec<_> = graph.stores_from(graph.objects[object].last_access).collect();
+        if stores.len() > number {
+            if stores[0] == INITIAL || graph.events[stores[0]].value != value {
+                return Err(Misfit::Forbidden);
+            }
+            graph.keep_promise(stores[0]);
+            self.promise = None;
+        }
+        Ok(())
+    }
+}

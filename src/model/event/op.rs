@@ -1,0 +1,223 @@
+//! What a thread asks for. Every stand-in type is made of these few operations.
+
+use serde::{Deserialize, Serialize};
+
+use super::order::{Order, Site};
+
+/// No object, or no event.
+pub(crate) const NONE: usize = usize::MAX;
+
+/// What an operation does with the value that it finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Read,
+    Write(u64),
+    /// The thread cannot go on with this value.
+    Wait,
+}
+
+/// Gives the effect from the value that is found and the operands. Since it is a plain function,
+/// an engine can ask what another value would do without running user code.
+pub(crate) type Rule = fn(u64, [u64; 2]) -> Effect;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Class {
+    /// A load, a read-modify-write or a wait.
+    Read(Rule),
+    /// A load through `&mut`, which proves that every other access has happened before it.
+    ReadExclusively,
+    /// Writes the first operand.
+    Store,
+    Fence,
+    /// Gives a number below the first operand.
+    Choose,
+    /// Gives 1 for a spurious failure or wake-up, and otherwise 0.
+    Spurious,
+    Spawn,
+    Start,
+    /// The first operand is the thread.
+    Join,
+    Exit,
+    Note,
+}
+
+/// What a thread that cannot go on is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Awaits {
+    Nothing,
+    /// A lock, which a thread that runs alone can take again and again.
+    Lock,
+    /// Something that only another thread can bring.
+    News,
+}
+
+/// The name of an event in a saved schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StepKind {
+    Load,
+    Store,
+    Modify,
+    Fence,
+    Count,
+    Read,
+    Write,
+    Lock,
+    Unlock,
+    Wait,
+    Wake,
+    Notify,
+    Spurious,
+    Choose,
+    Spawn,
+    Join,
+    Exit,
+    Note,
+}
+
+/// One kind of operation, such as `fetch_add` or `lock`.
+#[derive(Debug)]
+pub(crate) struct Method {
+    /// What a trace calls it. If that is empty, it gets no line.
+    pub(crate) name: &'static str,
+    pub(crate) class: Class,
+    /// `None` leaves it out of saved schedules. A replay then runs it as soon as it can.
+    pub(crate) step: Option<StepKind>,
+    /// The name and the step when it reads and does not write, where those differ.
+    pub(crate) unwritten: Option<(&'static str, StepKind)>,
+    pub(crate) awaits: Awaits,
+    /// The ordering if it writes, and if it does not. The user gives those of an atomic.
+    pub(crate) orders: (Order, Order),
+    /// Whether the user gives the orderings, so that the audit may weaken them.
+    pub(crate) is_audited: bool,
+    /// Whether a race on it is undefined behaviour, so that the execution must stop before it.
+    pub(crate) is_raw: bool,
+}
+
+impl Method {
+    pub(crate) const fn new(name: &'static str, step: StepKind, class: Class) -> Self {
+        Self {
+            name,
+            step: Some(step),
+            ..Self::hidden(class)
+        }
+    }
+
+    /// One that is in no trace and no saved schedule.
+    pub(crate) const fn hidden(class: Class) -> Self {
+        Self {
+            name: "",
+            class,
+            step: None,
+            unwritten: None,
+            awaits: Awaits::Nothing,
+            orders: (Order::Relaxed, Order::Relaxed),
+            is_audited: false,
+            is_raw: false,
+        }
+    }
+
+    pub(crate) const fn ordered(self, if_written: Order, if_not: Order) -> Self {
+        Self {
+            orders: (if_written, if_not),
+            ..self
+        }
+    }
+
+    pub(crate) const fn or_else(self, name: &'static str, step: StepKind) -> Self {
+        Self {
+            unwritten: Some((name, step)),
+            ..self
+        }
+    }
+
+    pub(crate) const fn awaiting(self, awaits: Awaits) -> Self {
+        Self { awaits, ..self }
+    }
+
+    pub(crate) const fn audited(self) -> Self {
+        Self {
+            is_audited: true,
+            ..self
+        }
+    }
+
+    pub(crate) const fn plain(self) -> Self {
+        self.ordered(Order::Plain, Order::Plain)
+    }
+
+    pub(crate) const fn raw(self) -> Self {
+        Self {
+            is_raw: true,
+            ..self.plain()
+        }
+    }
+}
+
+/// One call of a method.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Op {
+    pub(crate) method: &'static Method,
+    /// `None` in a destructor, which has no caller's line.
+    pub(crate) site: Option<Site>,
+    pub(crate) object: usize,
+    pub(crate) operands: [u64; 2],
+    pub(crate) orders: (Order, Order),
+    /// Whether the thread offered to give way just before, as with `yield_now`.
+    pub(crate) follows_hint: bool,
+}
+
+impl Op {
+    #[inline]
+    pub(crate) fn new(method: &'static Method, site: Option<Site>) -> Self {
+        Self {
+            method,
+            site,
+            object: NONE,
+            operands: [0; 2],
+            orders: method.orders,
+            follows_hint: false,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with(self, operand: u64) -> Self {
+        Self {
+            operands: [operand, 0],
+            ..self
+        }
+    }
+
+    #[inline]
+    pub(crate) fn effect(&self, found: u64) -> Effect {
+        match self.method.class {
+            Class::Read(rule) => rule(found, self.operands),
+            _ => Effect::Read,
+        }
+    }
+
+    /// Whether both come from one place in the code.
+    #[inline]
+    pub(crate) fn is_same_call(&self, other: &Self) -> bool {
+        let address = |op: &Self| op.site.map(std::ptr::from_ref);
+        std::ptr::eq(self.method, other.method)
+            && (address(self) == address(other) || self.site == other.site)
+    }
+
+    /// A hash of the place in the code, which is the same in every process.
+    #[inline]
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let place = self.site.map_or(0, |site| {
+            u64::from(site.line()) << 32 | u64::from(site.column()) << 16 | site.file().len() as u64
+        });
+        mix(place, self.method.name.len() as u64)
+    }
+}
+
+/// Hashes two numbers into one.
+#[inline]
+pub(crate) fn mix(first: u64, second: u64) -> u64 {
+    (first.rotate_left(23) ^ second)
+        .wrapping_add(1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}

@@ -1,0 +1,75 @@
+//! How a stand-in finds the execution that it runs in.
+
+#![expect(unsafe_code, reason = "the state is reached from another stack")]
+
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::state::{Labels, State};
+
+thread_local! {
+    /// Set only while a model thread runs. So the code of an engine or a judge is outside a check.
+    static CURRENT: Cell<Option<Context>> = const { Cell::new(None) };
+}
+
+/// Leads to an execution's state.
+#[derive(Clone, Copy)]
+pub(super) struct Context(NonNull<RefCell<State>>);
+
+// SAFETY: a model thread on an OS thread of its own runs only while the engine's thread waits for
+// it, and a lock hands the turn over. So one thread at a time uses the state.
+unsafe impl Send for Context {}
+
+impl Context {
+    /// # Safety
+    ///
+    /// The context may be entered only while `state` lives and nothing else is using it.
+    pub(super) unsafe fn new(state: &RefCell<State>) -> Self {
+        Self(NonNull::from(state))
+    }
+
+    #[inline]
+    pub(super) fn enter<R>(self, run: impl FnOnce() -> R) -> R {
+        let outer = CURRENT.replace(Some(self));
+        let result = run();
+        CURRENT.set(outer);
+        result
+    }
+}
+
+/// `None` outside a check. `access` must run no user code.
+#[inline]
+pub(crate) fn try_with<R>(access: impl FnOnce(&mut State) -> R) -> Option<R> {
+    // SAFETY: `CURRENT` is set only inside `enter`, and so the state lives.
+    let state = unsafe { CURRENT.get()?.0.as_ref() };
+    Some(access(&mut *state.try_borrow_mut().ok()?))
+}
+
+#[inline]
+pub(crate) fn with<R>(access: impl FnOnce(&mut State) -> R) -> R {
+    try_with(access).expect("a model thread, guard or handle outlived its execution")
+}
+
+#[inline]
+pub(crate) fn is_checking() -> bool {
+    CURRENT.get().is_some()
+}
+
+/// Runs `label`, with this thread's last event, only in the run that is reported. It runs as if
+/// outside the check, so that a user's `Debug` takes no step.
+#[inline]
+pub(crate) fn describing(label: impl FnOnce(&mut Labels, usize)) {
+    let take = |state: &mut State| Some((state.last_event()?, state.labels.take()?));
+    if let Some((event, mut labels)) = try_with(take).flatten() {
+        let context = CURRENT.take();
+        label(&mut labels, event);
+        CURRENT.set(context);
+        with(|state| state.labels = Some(labels));
+    }
+}
+
+/// For the checker's own locks, which hold nothing half-done.
+pub(crate) fn unpoisoned<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,104 @@
+//! What can be wrong with an execution, and why a search may say nothing of some.
+
+use serde::{Deserialize, Serialize};
+
+use super::rules::{MAX_PATIENCE, MAX_STEPS};
+use crate::model::event::order::Site;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Panic {
+    pub(crate) thread: usize,
+    pub(crate) message: String,
+    pub(crate) site: Option<String>,
+}
+
+/// Why an execution cannot go on. Its threads are left as they are, and never unwound.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Crash {
+    /// The next access would be undefined behaviour.
+    Race,
+    Deadlock,
+    /// Some thread loops for ever, however the others run.
+    Hang,
+    Panic(Panic),
+    /// This thread's next operation is on an object that has been dropped.
+    UseAfterFree(usize),
+    /// An `Arc` of this type, made here, outlived the execution.
+    Leak(&'static str, Option<Site>),
+}
+
+/// Why a search says nothing of some executions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub(crate) enum Limit {
+    #[error("the time ran out before the search finished")]
+    Time,
+    #[error("the limit of {0} executions was reached before the search finished")]
+    Executions(u64),
+    #[error("an execution passed {MAX_STEPS} steps: a loop never ends, and its turns all differ")]
+    Steps,
+    #[error("loom's history of {0} stores per atomic overflowed, so old values went unread")]
+    History(usize),
+    #[error("a loop repeats for over {MAX_PATIENCE} steps and then ends by itself: shorten it for the check")]
+    LongLoop,
+    #[error("too many threads: this engine runs {0}, the first one included")]
+    Threads(usize),
+    #[error("an execution hung: it loops or blocks on something that is not a model type")]
+    Hang,
+    #[error(
+        "the model is not deterministic: the same schedule ran differently. Look for the order of \
+         a std `HashMap` or `HashSet` (use `accumulus::model::collections`), a clock, a random \
+         number, a reused address, or state that outlives an execution"
+    )]
+    Nondeterministic,
+    #[error(
+        "the threads share state that the checker cannot see: {0} when they ran in another order \
+         that the model types allow. Import every atomic, lock, `Arc`, cell and channel from \
+         `accumulus::model`, not from `std`"
+    )]
+    HiddenState(String),
+    #[error(
+        "the threads depend on per-thread state that the checker cannot see: {0} on real threads. \
+         Use `accumulus::model::thread_local!` and `accumulus::model::thread::current`, not std's"
+    )]
+    HiddenThreadLocal(String),
+    #[error(
+        "`UnsafeCell::get` at {0} and at {1} is called with no order between the calls, and the \
+         value changes, so this may be a data race. Use `with` and `with_mut` to find out"
+    )]
+    RawCell(String, String),
+    #[error("the engine failed: {0}")]
+    Engine(String),
+    #[error("the search stopped early, as it had found a violation")]
+    FirstViolation,
+}
+
+impl Limit {
+    /// Whether the executions that are left may still be explored.
+    pub(crate) fn lets_search_go_on(&self) -> bool {
+        matches!(self, Self::History(_) | Self::HiddenState(_) | Self::RawCell(..))
+    }
+}
+
+/// Executions that a finished search left out on purpose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub(crate) enum Bound {
+    #[error("a preemption bound of {0}")]
+    Preemptions(u8),
+    #[error("a spin loop is varied only until a turn repeats")]
+    Spins,
+    #[error("unordered calls of `UnsafeCell::get` that changed nothing are taken for reads")]
+    RawCell,
+    #[error("load buffering is possible, and some of it could not be followed")]
+    LoadBuffering,
+}
+
+/// What every search takes for granted, where an execution came upon it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub(crate) enum Assumption {
+    #[error("an execution has at most one spurious failure or wake-up")]
+    OneSpurious,
+    #[error("an execution has at most one load that reads a later store (load buffering)")]
+    OnePromise,
+    #[error("a turn that calls `hint::wasted_turn` changes nothing")]
+    WastedTurns,
+}

@@ -1,0 +1,61 @@
+//! A model thread's side of an operation.
+
+use super::context::with;
+use super::fiber;
+use super::rules::Lesson;
+use super::state::State;
+use crate::model::event::op::{Class, Op};
+use crate::model::event::order::{OrderSite, Role};
+
+/// Waits until the engine has stepped `op`, and returns the value that it found.
+#[inline]
+pub(crate) fn perform(op: Op) -> u64 {
+    loop {
+        if let Some(value) = with(|state| state.announce(op)) {
+            return value;
+        }
+        fiber::suspend();
+        // With no reply, the execution has begun to coast.
+        if let Some(value) = with(|state| state.me().reply.take()) {
+            return value;
+        }
+    }
+}
+
+/// What each of an operation's two orderings is an argument of.
+pub(super) fn roles(op: &Op) -> (Role, Role) {
+    match op.method.class {
+        Class::Store => (Role::Store, Role::Store),
+        Class::Fence => (Role::Fence, Role::Fence),
+        _ if op.method.unwritten.is_some() => (Role::Modify, Role::FailedExchange),
+        _ => (Role::Modify, Role::Load),
+    }
+}
+
+impl State {
+    #[inline]
+    fn announce(&mut self, mut op: Op) -> Option<u64> {
+        self.is_unwinding();
+        if let (Some((target, weaker)), Some(site)) = (self.rules.weakening, op.site)
+            && op.method.is_audited
+        {
+            let weaken = |role, order| match target == (OrderSite { site, role, order }) {
+                true => weaker,
+                false => order,
+            };
+            let (if_written, if_not) = roles(&op);
+            op.orders = (weaken(if_written, op.orders.0), weaken(if_not, op.orders.1));
+        }
+        let me = self.me();
+        op.follows_hint = me.hints > 0;
+        if op.site.is_some() {
+            me.hints = 0;
+        }
+        me.pending = Some(op);
+        if let Some((type_name, _)) = me.drops_by_chance {
+            self.lesson = Some(Lesson::Visible(format!("drops of Arc<{type_name}>")));
+        }
+        self.coast.as_ref()?;
+        self.coast_through(&op)
+    }
+}

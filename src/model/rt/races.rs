@@ -1,0 +1,68 @@
+//! Data races: two accesses to one object, of which one writes and one is plain, and neither
+//! happens before the other.
+
+use super::fault::Crash;
+use super::state::State;
+use crate::model::event::graph::{Event, Kind};
+use crate::model::event::order::Order;
+
+fn writes(access: &Event) -> bool {
+    !matches!(access.kind, Kind::Load | Kind::Attempt)
+}
+
+impl State {
+    #[inline]
+    pub(super) fn look_for_race(&mut self, access: usize) {
+        let event = &self.graph.events[access];
+        let object = &self.objects[event.op.object];
+        let is_plain = event.order == Order::Plain && event.kind != Kind::Attempt;
+        if is_plain || object.last_plain_write.is_some() || object.has_plain_read {
+            self.compare_with_earlier(access, is_plain);
+        }
+    }
+
+    fn compare_with_earlier(&mut self, access: usize, is_plain: bool) {
+        let event = self.graph.events[access];
+        // After one race only those matter that must not be run.
+        if self.race.is_none() || event.op.method.is_raw || !is_plain {
+            let rival = self.rival(access, is_plain);
+            if let Some(rival) = rival {
+                self.graph.may_race = true;
+                self.race.get_or_insert((rival, access));
+                if event.op.method.is_raw || self.graph.events[rival].op.method.is_raw {
+                    self.crash.get_or_insert(Crash::Race);
+                }
+            }
+        }
+        let object = &mut self.objects[event.op.object];
+        match (is_plain, event.is_write()) {
+            (true, true) => (object.last_plain_write, object.has_plain_read) = (Some(access), false),
+            (true, false) => object.has_plain_read = true,
+            (false, _) => {}
+        }
+    }
+
+    fn rival(&self, access: usize, is_plain: bool) -> Option<usize> {
+        let (graph, event) = (&self.graph, &self.graph.events[access]);
+        let object = &self.objects[event.op.object];
+        let conflicts = |&other: &usize| {
+            let other = &graph.events[other];
+            other.thread != event.thread
+                && (writes(other) || writes(event))
+                && (is_plain || other.order == Order::Plain)
+        };
+        let is_unordered = |&other: &usize| !graph.happens_before(other, access);
+        if let Some(open) = object.open.iter().copied().find(conflicts) {
+            return Some(open);
+        }
+        if !is_plain && !object.has_plain_read {
+            return object.last_plain_write.filter(is_unordered);
+        }
+        // What came before the last plain write happens before it, or has raced already.
+        let earlier = graph.accesses_from(event.earlier_access).map(|(id, _)| id);
+        earlier
+            .take_while(|&other| Some(other) >= object.last_plain_write)
+            .filter(conflicts)
+            .find(is_unordered)
+    }
+}

@@ -1,0 +1,58 @@
+//! What is the same for every execution of a search, and what makes a search start again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::event::order::{Order, OrderSite};
+
+/// The most events in one execution. A clock has 16 bits per thread.
+pub(crate) const MAX_STEPS: usize = 20_000;
+/// The most events for which a loop that ends by itself may repeat.
+pub(crate) const MAX_PATIENCE: usize = 5_000;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rules {
+    /// One ordering of the source, and the weaker one to run in its place.
+    pub(crate) weakening: Option<(OrderSite, Order)>,
+    pub(crate) collects_sites: bool,
+    pub(crate) tries_spurious: bool,
+    pub(crate) tries_load_buffering: bool,
+    pub(crate) reports_leaks: bool,
+    /// A panic whose message has one of these ends its thread, and is no failure.
+    pub(crate) expected_panics: Vec<String>,
+
+    /// For each loop that can end by itself, for how many more events it may repeat.
+    pub(crate) patience: BTreeMap<u64, usize>,
+    /// What is a step only because some thread can tell its order.
+    pub(crate) visible: BTreeSet<String>,
+    /// Whether every count of every `Arc` is a step, as in schedules that name none.
+    pub(crate) counts_all_visible: bool,
+    /// Whether some atomic access is weaker than `SeqCst`.
+    pub(crate) has_weak_access: bool,
+}
+
+/// Something that a search assumed, and that an execution has disproved. Since the rules decide
+/// which graphs there are, the search starts again under better ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Lesson {
+    /// These loops repeat for this many events and then end.
+    Patience(Vec<(u64, usize)>),
+    Visible(String),
+    WeakAccess,
+    /// Too many loads that read ahead have left threads stuck.
+    NoLoadBuffering,
+}
+
+impl Rules {
+    pub(crate) fn learn(&mut self, lesson: Lesson) {
+        match lesson {
+            Lesson::Patience(loops) => self.patience.extend(loops),
+            Lesson::Visible(what) => drop(self.visible.insert(what)),
+            Lesson::WeakAccess => self.has_weak_access = true,
+            Lesson::NoLoadBuffering => self.tries_load_buffering = false,
+        }
+    }
+
+    pub(crate) fn patience(&self, key: u64) -> usize {
+        self.patience.get(&key).copied().unwrap_or(0)
+    }
+}

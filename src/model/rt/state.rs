@@ -1,0 +1,242 @@
+//! Everything that one execution knows. The files beside this one each work on a part of it.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::fault::{Assumption, Bound, Crash, Limit, Panic};
+use super::rules::{Lesson, Rules};
+use crate::model::event::graph::Graph;
+use crate::model::event::op::{Class, Method, NONE, Op, mix};
+use crate::model::event::order::{OrderSite, Site};
+
+pub(crate) type Body = Box<dyn FnOnce() + Send>;
+
+static START: Method = Method::hidden(Class::Start);
+
+/// How a trace shows an object's values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Notation {
+    Unsigned,
+    Signed,
+    Bool,
+    Pointer,
+    /// An `Arc`'s: the strong count in the low half, and the weak count in the high half.
+    Counts,
+    /// The value means nothing to a user.
+    #[default]
+    Hidden,
+}
+
+#[derive(Default)]
+pub(crate) struct Object {
+    pub(crate) id: u64,
+    pub(crate) notation: Notation,
+    /// The thread that dropped it.
+    pub(crate) freed_by: Option<usize>,
+    pub(super) last_plain_write: Option<usize>,
+    pub(super) has_plain_read: bool,
+    /// Accesses that have begun and not ended.
+    pub(super) open: Vec<usize>,
+    /// Whatever a stand-in keeps for the length of an execution, such as a queue of waiters.
+    pub(super) side: Option<Box<dyn Any>>,
+}
+
+/// A loop whose turns have begun to repeat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Loop {
+    /// Names the loop by the calls in a turn. It is 0 if the user vouched that a turn is wasted.
+    pub(crate) key: u64,
+    /// The events in a turn, and those since the thread last saw something new.
+    pub(crate) turn: usize,
+    pub(crate) quiet: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Thread {
+    pub(crate) name: Option<String>,
+    /// Made from who spawned it and when, so it is the same in every execution.
+    pub(crate) id: u64,
+    /// The operation that it stands before. `None` once it has ended.
+    pub(crate) pending: Option<Op>,
+    pub(super) reply: Option<u64>,
+    pub(super) body: Option<Body>,
+    pub(super) spawn: usize,
+    pub(super) children: u64,
+    pub(super) is_joined: bool,
+    /// Whether it ended with a panic that was expected.
+    pub(crate) has_panicked: bool,
+    /// What its pending spawn will start.
+    pub(super) child: Option<(Option<String>, Body)>,
+
+    /// Its events, but for failed attempts, since it was last known not to be in a loop.
+    pub(super) steps: Vec<usize>,
+    /// Whether it is looping, if that has been worked out since its last step.
+    pub(super) looping: Option<Option<Loop>>,
+    pub(super) hints: u32,
+    pub(super) pause: Option<usize>,
+    pub(super) accesses: usize,
+
+    pub(super) is_unwinding: bool,
+    /// The panic that it is unwinding from, and how many came before it.
+    pub(super) panic: Option<(usize, Panic)>,
+    /// In the destructor of an `Arc` that another schedule would run elsewhere: that `Arc`'s type,
+    /// and the changes of the owners that might have run it.
+    pub(super) drops_by_chance: Option<(&'static str, Vec<u16>)>,
+    /// Its thread-locals by key. A value that has been dropped is `None`.
+    pub(crate) locals: VecDeque<(usize, Option<Box<dyn Any>>)>,
+    /// What `thread::current` returns.
+    pub(crate) handle: Option<Box<dyn Any>>,
+}
+
+/// Which changes of an `Arc`'s counts are steps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Visibility {
+    Nothing,
+    Drops,
+    Everything,
+}
+
+pub(super) struct Counts {
+    pub(super) type_name: &'static str,
+    pub(super) site: Option<Site>,
+    pub(super) serial: usize,
+    pub(super) visibility: Visibility,
+    pub(super) object: Option<usize>,
+    /// For each thread, the event that follows its last change.
+    pub(super) changes: Vec<u16>,
+    /// Set once the value is dropped. It keeps the allocation, so that no address is used twice.
+    pub(super) remains: Option<Box<dyn Any>>,
+}
+
+/// Running on with no graph: each operation acts on the newest value.
+#[derive(Default)]
+pub(super) struct Coast {
+    pub(super) values: Vec<u64>,
+    /// How many more operations the running thread may make.
+    pub(super) fuel: usize,
+    /// A turn that the running thread is expected to repeat, with the stale value of each load.
+    pub(super) turn: VecDeque<(Op, Option<u64>)>,
+    pub(super) has_left_turn: bool,
+}
+
+/// The text that only a reported run keeps.
+#[derive(Default)]
+pub(crate) struct Labels {
+    pub(crate) objects: Vec<(u64, String)>,
+    pub(crate) events: BTreeMap<usize, String>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) rules: Arc<Rules>,
+    pub(crate) graph: Graph,
+    pub(crate) threads: Vec<Thread>,
+    pub(crate) objects: Vec<Object>,
+    pub(crate) current: usize,
+    pub(crate) labels: Option<Labels>,
+
+    /// The first two events that race.
+    pub(crate) race: Option<(usize, usize)>,
+    pub(crate) crash: Option<Crash>,
+    pub(crate) limit: Option<Limit>,
+    pub(crate) lesson: Option<Lesson>,
+    pub(crate) bounds: BTreeSet<Bound>,
+    pub(crate) assumptions: BTreeSet<Assumption>,
+    pub(crate) sites: BTreeSet<OrderSite>,
+    /// A thread that dropped an object before an access to it was sure to be over, and the access.
+    pub(crate) early_free: Option<(usize, usize)>,
+    /// Whether a `static`, or anything else that outlives the execution, was used.
+    pub(super) has_statics: bool,
+
+    /// The id of object 0. Objects that got their ids elsewhere are in `foreign`.
+    pub(super) first_id: u64,
+    pub(super) foreign: FxHashMap<u64, usize>,
+    /// The address of each object that was dropped.
+    pub(super) freed: Vec<(usize, usize)>,
+    /// By the address of the value.
+    pub(super) arcs: FxHashMap<usize, Counts>,
+    /// The objects that `UnsafeCell::get` was called on.
+    pub(super) raw_cells: Vec<usize>,
+    pub(super) coast: Option<Coast>,
+    pub(super) panics: usize,
+    pub(super) unjoined: usize,
+}
+
+impl State {
+    #[inline]
+    pub(crate) fn me(&mut self) -> &mut Thread {
+        &mut self.threads[self.current]
+    }
+
+    pub(super) fn add_thread(&mut self, name: Option<String>, body: Body, spawn: usize) -> usize {
+        let id = self.threads.get_mut(self.current).map_or(0, |parent| {
+            parent.children += 1;
+            mix(parent.id, parent.children)
+        });
+        self.unjoined += usize::from(!self.threads.is_empty());
+        self.threads.push(Thread {
+            name,
+            id,
+            pending: Some(Op::new(&START, None)),
+            body: Some(body),
+            spawn,
+            steps: Vec::with_capacity(32),
+            ..Thread::default()
+        });
+        self.graph.add_thread()
+    }
+
+    pub(super) fn add_object(&mut self, initial: u64, notation: Notation, is_chain: bool) -> usize {
+        self.objects.push(Object {
+            notation,
+            ..Object::default()
+        });
+        if let Some(coast) = &mut self.coast {
+            coast.values.push(initial);
+        }
+        self.graph.add_object(initial, is_chain)
+    }
+
+    /// The value that a thread reads in the end, if it waits long enough.
+    #[inline]
+    pub(crate) fn newest_value(&self, object: usize) -> u64 {
+        match &self.coast {
+            Some(coast) => coast.values[object],
+            None => self.graph.newest_value(object),
+        }
+    }
+
+    /// The current thread's last event. While coasting there is none to speak of.
+    #[inline]
+    pub(super) fn last_event(&self) -> Option<usize> {
+        Some(self.graph.threads[self.current]).filter(|&it| it != NONE && self.coast.is_none())
+    }
+
+    #[inline]
+    pub(crate) fn has_ended(&self, thread: usize) -> bool {
+        self.threads[thread].pending.is_none()
+    }
+
+    /// Whether the execution went on past what its graph records.
+    pub(crate) fn has_coasted(&self) -> bool {
+        self.coast.is_some()
+    }
+
+    /// Ends the execution. If some thread is unwinding, its panic came first and is the failure.
+    pub(super) fn fail(&mut self, crash: Crash) {
+        let unwinding = self.threads.iter().filter(|thread| thread.is_unwinding);
+        let first = unwinding.filter_map(|thread| thread.panic.as_ref());
+        let is_unexpected = |(_, panic): &&(usize, Panic)| !self.expects(panic);
+        let first = first.filter(is_unexpected).min_by_key(|(number, _)| *number);
+        let first = first.map(|(_, panic)| Crash::Panic(panic.clone()));
+        self.crash.get_or_insert(first.unwrap_or(crash));
+    }
+
+    pub(super) fn expects(&self, panic: &Panic) -> bool {
+        let mut expected = self.rules.expected_panics.iter();
+        expected.any(|text| panic.message.contains(text))
+    }
+}

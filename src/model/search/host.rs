@@ -1,0 +1,278 @@
+//! Takes in the executions of one part of a search.
+
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use super::findings::{Found, Wrong};
+use super::plan::{ModelFn, Plan};
+use super::probes::{Discovery, Probes, Runner};
+use super::witness;
+use crate::model::engine::{Host, Run};
+use crate::model::event::graph::{Graph, Kind};
+use crate::model::event::op::NONE;
+use crate::model::rt::execution::{Ending, Execution};
+use crate::model::rt::fault::{Assumption, Bound, Crash, Limit};
+use crate::model::rt::fiber::Stacks;
+use crate::model::rt::rules::{Lesson, Rules};
+use crate::model::rt::state::{Notation, State};
+use crate::model::rt::unpoisoned;
+
+/// Each crash leaks the stacks of its threads. A few give a choice of counterexamples.
+pub(super) const MOST_CRASHES: u64 = 16;
+/// How many executions of the same length are tried as a more readable witness.
+const MOST_TIES: u32 = 200;
+
+/// What the workers of a search share, outside its lock. Relaxed: neither stands for other memory.
+#[derive(Default)]
+pub(super) struct Signals {
+    pub(super) runs: AtomicU64,
+    pub(super) is_stopped: AtomicBool,
+}
+
+pub(super) struct Part<T> {
+    pub(super) plan: Plan<T>,
+    runner: Runner<T>,
+    signals: Arc<Signals>,
+    /// How many more executions it may run.
+    quota: Cell<u64>,
+    /// Under a lock, so that the watchdog can save them from a worker that hangs.
+    findings: Arc<Mutex<Found<T>>>,
+    pub(super) probes: RefCell<Probes>,
+    pub(super) lesson: RefCell<Option<Lesson>>,
+    /// Whether the whole search has to stop.
+    pub(super) is_final: Cell<bool>,
+    ties: Cell<u32>,
+}
+
+impl<T: Ord + Send + 'static> Part<T> {
+    pub(super) fn new(
+        (model, plan): (ModelFn<T>, Plan<T>),
+        signals: Arc<Signals>,
+        quota: u64,
+        findings: Arc<Mutex<Found<T>>>,
+        probes: Probes,
+    ) -> Self {
+        Self {
+            runner: Runner::new(model, plan.rules.clone()),
+            plan,
+            signals,
+            quota: Cell::new(quota),
+            findings,
+            probes: RefCell::new(probes),
+            lesson: RefCell::new(None),
+            is_final: Cell::new(false),
+            ties: Cell::new(0),
+        }
+    }
+
+    fn note(&self, change: impl FnOnce(&mut Found<T>)) {
+        change(&mut unpoisoned(&self.findings));
+    }
+
+    fn take_in(&self, execution: &mut Execution, ending: &Ending, run: Run, outcome: Option<T>) {
+        let is_complete = ending.loops.is_empty() && run != Run::Refused;
+        self.note(|findings| {
+            let counts = &mut findings.counts;
+            *match run {
+                Run::Buffered => &mut counts.buffered,
+                _ if is_complete => &mut counts.complete,
+                _ => &mut counts.blocked,
+            } += 1;
+            findings.loops.extend(ending.loops.iter().map(|it| it.stopped.key).filter(|&key| key != 0));
+            findings.assumptions.extend((run == Run::Buffered).then_some(Assumption::OnePromise));
+            survey(findings, &mut execution.state());
+        });
+        let limit = execution.state().limit.take();
+        let is_meaningless = limit.as_ref().is_some_and(|limit| !limit.lets_search_go_on());
+        limit.into_iter().for_each(|limit| self.limit(limit));
+        if is_meaningless {
+            return;
+        }
+
+        let is_sound = execution.state().crash.is_none() && execution.state().race.is_none();
+        let mut reruns = 0;
+        let discovery = {
+            let (state, mut probes) = (execution.state(), self.probes.borrow_mut());
+            match run {
+                Run::Allowed if is_complete && is_sound && ending.explored == state.graph.events.len() => {
+                    let seeks = self.plan.seeks_hidden_state;
+                    probes.reorder(&self.runner, &state, outcome.as_ref(), seeks, &mut reruns)
+                }
+                _ => probes.try_loops(&self.runner, &state.graph, &ending.loops, &mut reruns),
+            }
+        };
+        self.note(|findings| findings.counts.reruns += reruns);
+        match discovery {
+            Some(Discovery::Lesson(lesson)) => return self.learn(lesson),
+            Some(Discovery::Limit(Limit::LongLoop)) => return self.limit(Limit::LongLoop),
+            Some(Discovery::Limit(limit)) => self.limit(limit),
+            Some(Discovery::UseAfterFree(rerun)) => {
+                let state = rerun.state();
+                self.take_faults(&state, state.graph.events.len());
+            }
+            None => {}
+        }
+        // What follows a refused choice is possible too, but may be no part of this search.
+        let is_shown = !execution.state().has_coasted() && run != Run::Refused;
+        let spare = match outcome.filter(|_| is_shown && execution.state().crash.is_none()) {
+            Some(outcome) => self.take_outcome(&execution.state(), outcome),
+            None => None,
+        };
+        if self.plan.rules.reports_leaks && is_shown && is_sound && execution.state().leak().is_some() {
+            self.confirm_leak(execution, spare);
+        }
+        self.take_faults(&execution.state(), ending.shown);
+    }
+
+    /// Returns the outcome if it was known already.
+    fn take_outcome(&self, state: &State, outcome: T) -> Option<T> {
+        let known = unpoisoned(&self.findings).outcomes.get(&outcome).copied();
+        let classify = || (self.plan.classify.as_ref()).map_or(0, |classify| classify(&outcome));
+        let violated = known.unwrap_or_else(classify);
+        for claim in (0..u32::BITS).filter(|claim| violated >> claim & 1 == 1) {
+            self.offer(state, state.graph.events.len(), Wrong::Claim(claim));
+        }
+        if known.is_some() {
+            return Some(outcome);
+        }
+        self.note(|findings| _ = findings.outcomes.insert(outcome, violated));
+        None
+    }
+
+    /// An `Arc` that is alive at the end may be part of the outcome, or of something that is made
+    /// once and kept. It is a leak only if a second run, which drops its outcome, leaves one too.
+    fn confirm_leak(&self, execution: &mut Execution, outcome: Option<T>) {
+        if let Some(outcome) = outcome {
+            execution.run_afterwards(Box::new(move || drop(outcome)));
+        }
+        let mut state = execution.state();
+        if state.leak().is_some() && state.crash.is_none() {
+            state.crash = self.runner.leak_along(&state.graph);
+            self.note(|findings| findings.counts.reruns += 1);
+        }
+    }
+
+    fn take_faults(&self, state: &State, length: usize) {
+        if state.race.is_some() {
+            self.offer(state, state.graph.events.len(), Wrong::Race);
+        }
+        let Some(crash) = &state.crash else {
+            return;
+        };
+        match crash {
+            Crash::Race => {}
+            Crash::UseAfterFree(_) | Crash::Leak(..) => self.offer(state, length, Wrong::Memory),
+            Crash::Deadlock | Crash::Hang | Crash::Panic(_) => self.offer(state, length, Wrong::Crash),
+        }
+        let mut findings = unpoisoned(&self.findings);
+        findings.counts.crashes += 1;
+        // Only a deadlock leaves nothing of its execution unexplored.
+        if *crash != Crash::Deadlock {
+            findings.note_limit(Limit::FirstViolation);
+        }
+        // A hang is slow to confirm.
+        let is_enough = findings.counts.crashes >= MOST_CRASHES || *crash == Crash::Hang;
+        drop(findings);
+        if is_enough {
+            self.limit(Limit::FirstViolation);
+        }
+    }
+
+    fn offer(&self, state: &State, length: usize, wrong: Wrong) {
+        let best = unpoisoned(&self.findings).witnesses.get(&wrong).map(|it| it.cost);
+        let events = witness::needed(state, length, wrong);
+        if let Some(best) = best.filter(|best| !best.reads_ahead) {
+            let accesses = witness::accesses(&state.graph, &events);
+            let is_tie = accesses == best.accesses;
+            if accesses > best.accesses || is_tie && self.ties.replace(self.ties.get() + 1) > MOST_TIES {
+                return;
+            }
+        }
+        if let Some(witness) = witness::simpler(state, length, wrong, &events, best) {
+            self.note(|findings| findings.offer(wrong, witness));
+        }
+        if self.plan.stops_at_violation {
+            self.limit(Limit::FirstViolation);
+        }
+    }
+}
+
+/// Notes what an execution touched.
+fn survey<T>(findings: &mut Found<T>, state: &mut State) {
+    findings.bounds.extend(std::mem::take(&mut state.bounds));
+    findings.assumptions.extend(std::mem::take(&mut state.assumptions));
+    findings.sites.extend(std::mem::take(&mut state.sites));
+    findings.threads = findings.threads.max(state.threads.len());
+    if state.rules.collects_sites {
+        findings.saw_raw_cell |= state.graph.events.iter().any(|it| it.op.method.is_raw);
+        findings.saw_pointer |= state.objects.iter().any(|it| it.notation == Notation::Pointer);
+    }
+    if !findings.saw_sharing {
+        let events = &state.graph.events;
+        findings.saw_access |= events.iter().any(|it| it.op.object != NONE || it.kind == Kind::Fence);
+        let earlier = |event: usize| Some(events.get(events[event].earlier_access)?.thread);
+        findings.saw_sharing = (0..events.len()).any(|it| earlier(it).is_some_and(|other| other != events[it].thread));
+    }
+}
+
+impl<T: Ord + Send + 'static> Host for Part<T> {
+    fn rules(&self) -> &Rules {
+        &self.plan.rules
+    }
+
+    fn wants_more(&self) -> bool {
+        if self.is_final.get() || self.lesson.borrow().is_some() || self.quota.get() == 0 {
+            return false;
+        }
+        if Instant::now() >= self.plan.deadline {
+            self.limit(Limit::Time);
+        }
+        !self.is_final.get() && !self.signals.is_stopped.load(Relaxed)
+    }
+
+    fn begin(&self) -> Execution {
+        self.quota.set(self.quota.get() - 1);
+        self.signals.runs.fetch_add(1, Relaxed);
+        self.runner.begin(Stacks::Coroutines)
+    }
+
+    fn end(&self, mut execution: Execution, run: Run) -> Graph {
+        let ending = execution.finish();
+        let (outcome, lesson) = (self.runner.take_outcome(), execution.state().lesson.take());
+        if run == Run::BrokenPromise {
+            let is_wrecked = execution.state().crash.is_some();
+            self.note(|findings| {
+                findings.counts.buffered += 1;
+                findings.counts.wrecked_promises += u64::from(is_wrecked);
+            });
+        } else if let Some(lesson) = lesson {
+            self.learn(lesson);
+        } else {
+            self.take_in(&mut execution, &ending, run, outcome);
+        }
+        // A thread that was left while it unwound makes this true on this worker for good.
+        if std::thread::panicking() {
+            match run {
+                Run::BrokenPromise => self.learn(Lesson::NoLoadBuffering),
+                _ if self.lesson.borrow().is_none() => self.limit(Limit::FirstViolation),
+                _ => {}
+            }
+        }
+        std::mem::take(&mut execution.state().graph)
+    }
+
+    fn learn(&self, lesson: Lesson) {
+        self.lesson.borrow_mut().get_or_insert(lesson);
+    }
+
+    fn limit(&self, limit: Limit) {
+        self.is_final.set(self.is_final.get() || !limit.lets_search_go_on());
+        self.note(|findings| findings.note_limit(limit));
+    }
+
+    fn bound(&self, bound: Bound) {
+        self.note(|findings| _ = findings.bounds.insert(bound));
+    }
+}

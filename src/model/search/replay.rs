@@ -1,0 +1,57 @@
+//! Runs a saved schedule, and keeps the text for a counterexample.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use super::plan::ModelFn;
+use super::probes::Runner;
+use crate::model::engine::replayer::{self, Misfit};
+use crate::model::event::op::StepKind;
+use crate::model::event::schedule::Schedule;
+use crate::model::rt::fault::Limit;
+use crate::model::rt::fiber::Stacks;
+use crate::model::rt::rules::Rules;
+use crate::model::rt::state::{Labels, State};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// A replayed execution.
+pub(crate) struct Replay<'a, T> {
+    pub(crate) state: &'a State,
+    pub(crate) outcome: Option<T>,
+    /// How many events it takes to show how it ended.
+    pub(crate) shown: usize,
+}
+
+/// Replays on real threads, so that no counterexample rests on what coroutines share. With
+/// `seeks_leak`, the outcome is dropped and any `Arc` that is left is a crash.
+pub(crate) fn replay<T: Send + 'static, R: Send + 'static>(
+    model: ModelFn<T>,
+    mut rules: Rules,
+    schedule: Schedule,
+    seeks_leak: bool,
+    report: fn(Replay<'_, T>) -> R,
+) -> Result<R, Misfit> {
+    super::silence_panics();
+    let has_counts = schedule.steps.iter().any(|step| step.1 == StepKind::Count);
+    rules.counts_all_visible = has_counts && schedule.visible.is_empty();
+    rules.visible.clone_from(&schedule.visible);
+    let (sender, result) = mpsc::channel();
+    thread::spawn(move || {
+        let runner = Runner::new(model, rules);
+        let mut execution = runner.begin(Stacks::OsThreads);
+        execution.state().labels = Some(Labels::default());
+        let followed = replayer::replay(&mut execution, &schedule);
+        let shown = execution.finish().shown;
+        let mut outcome = runner.take_outcome().filter(|_| execution.state().crash.is_none());
+        if seeks_leak && let Some(outcome) = outcome.take() {
+            execution.run_afterwards(Box::new(move || drop(outcome)));
+            let mut state = execution.state();
+            state.crash = state.crash.take().or(state.leak());
+        }
+        let state = &execution.state();
+        let _ = sender.send(followed.map(|()| report(Replay { state, outcome, shown })));
+    });
+    result.recv_timeout(PATIENCE).unwrap_or(Err(Misfit::Limit(Limit::Hang)))
+}

@@ -1,0 +1,95 @@
+//! The traits of an `Arc` that take no step.
+
+use std::borrow::Borrow;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::arc::Arc;
+
+impl<T: ?Sized> AsRef<T> for Arc<T> {
+    fn as_ref(&self) -> &T {
+        self
+    }
+}
+
+impl<T: ?Sized> Borrow<T> for Arc<T> {
+    fn borrow(&self) -> &T {
+        self
+    }
+}
+
+impl<T: ?Sized> Default for Arc<T>
+where
+    std::sync::Arc<T>: Default,
+{
+    #[track_caller]
+    fn default() -> Self {
+        Self::from_std(std::sync::Arc::default())
+    }
+}
+
+macro_rules! conversions {
+    ($([$($generics:tt)*] $from:ty => $to:ty,)*) => {$(
+        impl<$($generics)*> From<$from> for Arc<$to> {
+            #[track_caller]
+            fn from(value: $from) -> Self {
+                Self::from_std(value.into())
+            }
+        }
+    )*};
+}
+
+conversions! {
+    [T] T => T,
+    [T: ?Sized] Box<T> => T,
+    [T] Vec<T> => [T],
+    [T: Clone] &[T] => [T],
+    [T, const N: usize] [T; N] => [T],
+    [] String => str,
+    [] &str => str,
+}
+
+impl<T> FromIterator<T> for Arc<[T]> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::from_std(items.into_iter().collect())
+    }
+}
+
+impl<T: ?Sized + fmt::Debug> fmt::Debug for Arc<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}
+
+impl<T: ?Sized + fmt::Display> fmt::Display for Arc<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        T::fmt(self, f)
+    }
+}
+
+impl<T: ?Sized + PartialEq> PartialEq for Arc<T> {
+    fn eq(&self, other: &Self) -> bool {
+        T::eq(self, other)
+    }
+}
+
+impl<T: ?Sized + Eq> Eq for Arc<T> {}
+
+impl<T: ?Sized + PartialOrd> PartialOrd for Arc<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        T::partial_cmp(self, other)
+    }
+}
+
+impl<T: ?Sized + Ord> Ord for Arc<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        T::cmp(self, other)
+    }
+}
+
+impl<T: ?Sized + Hash> Hash for Arc<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        T::hash(self, state);
+    }
+}

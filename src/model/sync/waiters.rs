@@ -1,0 +1,123 @@
+//! The threads that wait on a condition variable, in a check.
+//!
+//! The queue is kept beside a word that every wait and every notification changes, so it is the
+//! same in every order of running one graph. Each waiter sleeps on a signal of its own. All of it is
+//! `Relaxed`: a notification orders no memory, as the mutex does that.
+
+use crate::model::event::op::{Awaits, Class, Effect, Method, Rule, StepKind};
+use crate::model::event::order::Site;
+use crate::model::rt::object::{Fresh, Id, Word};
+use crate::model::rt::{loops, marks};
+
+/// Set while `notify_one` chooses among the waiters.
+const CHOOSING: u64 = 1;
+/// One waiter. Those that time out stay counted.
+const WAITER: u64 = 2;
+
+const fn unless_choosing(old: u64, new: u64) -> Effect {
+    if old & CHOOSING == 0 { Effect::Write(new) } else { Effect::Wait }
+}
+
+const fn queueing(name: &'static str, step: StepKind, rule: Rule) -> Method {
+    Method::new(name, step, Class::Read(rule)).awaiting(Awaits::Lock)
+}
+
+static ENQUEUE: Method = queueing("wait on", StepKind::Wait, |old, _| unless_choosing(old, old + WAITER));
+static TIME_OUT: Method = queueing("stop waiting on", StepKind::Wake, |old, _| unless_choosing(old, old));
+static NOTIFY_ALL: Method = queueing("notify", StepKind::Notify, |old, _| unless_choosing(old, 0));
+static NOTIFY_ONE: Method = queueing("notify", StepKind::Notify, |old, _| {
+    unless_choosing(old, old.saturating_sub(WAITER) | if old > WAITER { CHOOSING } else { 0 })
+});
+static END_CHOICE: Method = Method::hidden(Class::Read(|old, _| Effect::Write(old & !CHOOSING)));
+static SIGNAL: Method = Method::hidden(Class::Read(|_, _| Effect::Write(1)));
+static SLEEP: Method = Method::hidden(Class::Read(|signal, _| match signal {
+    0 => Effect::Wait,
+    _ => Effect::Read,
+}))
+.awaiting(Awaits::News);
+
+#[derive(Default)]
+struct Queue {
+    /// Each waiter's ticket, and its signal unless it only waits briefly.
+    waiters: Vec<(u64, Option<Word>)>,
+    tickets: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::model) struct Waiters(Word);
+
+impl Waiters {
+    /// `None` outside a check.
+    pub(in crate::model) fn of(id: &Id) -> Option<Self> {
+        id.word(|| Fresh::chain(0)).map(Self)
+    }
+
+    pub(in crate::model) fn wait(self, site: Site, unlock: impl FnOnce()) {
+        match marks::is_spurious(site) {
+            true => unlock(),
+            false => self.wait_until_notified(site, unlock),
+        }
+    }
+
+    /// A wait that never ends spuriously.
+    pub(in crate::model) fn wait_until_notified(self, site: Site, unlock: impl FnOnce()) {
+        let signal = Word::new(Fresh::chain(0));
+        self.enqueue(Some(signal), site);
+        unlock();
+        signal.call(&SLEEP, 0, site);
+    }
+
+    /// A wait that may time out at any moment. Returns whether it did.
+    pub(in crate::model) fn wait_briefly(self, site: Site, unlock: impl FnOnce()) -> bool {
+        if marks::is_spurious(site) {
+            unlock();
+            return false;
+        }
+        self.wait_until_notified_or_timed_out(site, unlock)
+    }
+
+    /// The same, never ending spuriously.
+    pub(in crate::model) fn wait_until_notified_or_timed_out(self, site: Site, unlock: impl FnOnce()) -> bool {
+        let ticket = self.enqueue(None, site);
+        unlock();
+        loops::hint();
+        self.0.call(&TIME_OUT, 0, site);
+        self.0.beside(|queue: &mut Queue| queue.waiters.extract_if(.., |it| it.0 == ticket).count() > 0)
+    }
+
+    /// Returns whether there was a waiter.
+    pub(in crate::model) fn notify_one(self, site: Site) -> bool {
+        let must_choose = self.0.call(&NOTIFY_ONE, 0, site) > WAITER;
+        let count = self.0.beside(|queue: &mut Queue| queue.waiters.len());
+        let chosen = marks::choose(count);
+        let woken = self.0.beside(|queue: &mut Queue| (count > 0).then(|| queue.waiters.remove(chosen)));
+        if must_choose {
+            self.0.call(&END_CHOICE, 0, site);
+        }
+        wake(woken, site) > 0
+    }
+
+    /// Returns how many waiters there were.
+    pub(in crate::model) fn notify_all(self, site: Site) -> usize {
+        self.0.call(&NOTIFY_ALL, 0, site);
+        wake(self.0.beside(|queue: &mut Queue| std::mem::take(&mut queue.waiters)), site)
+    }
+
+    fn enqueue(self, signal: Option<Word>, site: Site) -> u64 {
+        self.0.call(&ENQUEUE, 0, site);
+        self.0.beside(|queue: &mut Queue| {
+            queue.tickets += 1;
+            queue.waiters.push((queue.tickets, signal));
+            queue.tickets
+        })
+    }
+}
+
+fn wake(waiters: impl IntoIterator<Item = (u64, Option<Word>)>, site: Site) -> usize {
+    let mut count = 0;
+    for (_, signal) in waiters {
+        signal.inspect(|signal| _ = signal.call(&SIGNAL, 0, site));
+        count += 1;
+    }
+    count
+}

@@ -1,0 +1,112 @@
+//! Runs the graph engine bare: no crash stops it, and each graph that it visits is kept.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::naive::{Graphs, shape};
+use crate::model::engine::graph::{Explorer, Policy};
+use crate::model::engine::{Engine, Host, Run};
+use crate::model::event::graph::Graph;
+use crate::model::rt::execution::Execution;
+use crate::model::rt::fault::{Bound, Crash, Limit};
+use crate::model::rt::fiber::Stacks;
+use crate::model::rt::rules::{Lesson, MAX_STEPS, Rules};
+
+pub(super) type Model = Arc<dyn Fn() + Send + Sync>;
+
+/// Rules for which thread steps next.
+pub(super) const POLICIES: [Policy; 4] = [
+    |execution, last| [last].into_iter().chain(0..execution.threads()).find(|&it| execution.is_ready(it)),
+    |execution, _| (0..execution.threads()).find(|&it| execution.is_ready(it)),
+    |execution, _| (0..execution.threads()).rfind(|&it| execution.is_ready(it)),
+    |execution, last| {
+        let in_turn = (1..=execution.threads()).map(|step| (last + step) % execution.threads());
+        in_turn.into_iter().find(|&it| execution.is_ready(it))
+    },
+];
+
+#[derive(Default)]
+pub(super) struct Visited {
+    pub(super) complete: usize,
+    pub(super) deadlocks: usize,
+    /// The graphs themselves, if they were asked for.
+    pub(super) graphs: Option<Graphs>,
+    pub(super) has_weak_access: bool,
+}
+
+struct Bare {
+    model: Model,
+    rules: Arc<Rules>,
+    visited: RefCell<Visited>,
+    lesson: Cell<Option<Lesson>>,
+    is_stopped: Cell<bool>,
+}
+
+/// Every loop is followed to its end, but for a turn that calls `wasted_turn`.
+pub(super) fn explore(model: &Model, policy: Policy, preemptions: Option<u8>, keeps_graphs: bool) -> Visited {
+    let mut rules = Rules::default();
+    loop {
+        let host = Rc::new(Bare {
+            model: Arc::clone(model),
+            rules: Arc::new(rules.clone()),
+            visited: RefCell::new(Visited {
+                graphs: keeps_graphs.then(Graphs::default),
+                has_weak_access: rules.has_weak_access,
+                ..Visited::default()
+            }),
+            lesson: Cell::new(None),
+            is_stopped: Cell::new(false),
+        });
+        Explorer::with_policy(preemptions, policy).explore(&(Rc::clone(&host) as Rc<dyn Host>));
+        match host.lesson.take() {
+            Some(lesson) => rules.learn(lesson),
+            None => return host.visited.take(),
+        }
+    }
+}
+
+impl Host for Bare {
+    fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    fn wants_more(&self) -> bool {
+        !self.is_stopped.get()
+    }
+
+    fn begin(&self) -> Execution {
+        let model = Arc::clone(&self.model);
+        Execution::new(Arc::clone(&self.rules), Stacks::Coroutines, Box::new(move || model()))
+    }
+
+    fn end(&self, mut execution: Execution, _: Run) -> Graph {
+        let loops = execution.finish().loops;
+        let (state, visited) = (&mut *execution.state(), &mut *self.visited.borrow_mut());
+        assert_eq!((&state.limit, &state.lesson), (&None, &None));
+        if let Some(stopped) = loops.iter().find(|it| it.stopped.key != 0) {
+            self.learn(Lesson::Patience(vec![(stopped.stopped.key, MAX_STEPS)]));
+        } else if loops.is_empty() {
+            let is_stuck = state.crash.take().inspect(|crash| assert_eq!(*crash, Crash::Deadlock)).is_some();
+            *if is_stuck { &mut visited.deadlocks } else { &mut visited.complete } += 1;
+            if let Some(graphs) = &mut visited.graphs {
+                graphs.has_race |= state.race.is_some();
+                if is_stuck { &mut graphs.stuck } else { &mut graphs.complete }.insert(shape(&state.graph));
+            }
+        }
+        std::mem::take(&mut state.graph)
+    }
+
+    fn learn(&self, lesson: Lesson) {
+        self.lesson.set(Some(lesson));
+        self.is_stopped.set(true);
+    }
+
+    fn limit(&self, limit: Limit) {
+        panic!("{limit}");
+    }
+
+    fn bound(&self, bound: Bound) {
+        panic!("{bound}");
+    }
+}

@@ -1,0 +1,190 @@
+//! Every graph of a script, found with no reduction.
+//!
+//! Any thread may step, a load may read any store, and a store may land anywhere. `rc11` alone says
+//! what is allowed, nothing is revisited, and a set removes the repeats.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::atomic::Ordering;
+
+use super::script::{ATOMICS, Access, Cursor, LOCKS, Script};
+use crate::model::event::graph::{Event, Graph, Kind};
+use crate::model::event::op::{Class, Effect, Method, NONE, Op};
+use crate::model::event::order::Order;
+use crate::model::rc11;
+
+/// A graph's accesses, thread by thread: the kind, and the place in its object's order of the store
+/// that it reads or is. That does not depend on the order in which the events were added.
+pub(super) type Shape = Vec<(usize, Kind, usize)>;
+
+pub(super) fn shape(graph: &Graph) -> Shape {
+    let place = |event: &Event| {
+        let rank = if event.is_write() { event.rank } else { graph.rank(event.source) };
+        let stores = graph.stores_from(graph.objects[event.op.object].last_access);
+        stores.filter(|&store| graph.rank(store) < rank).count()
+    };
+    let accesses = graph.events.iter().filter(|event| event.is_access());
+    let mut shape: Shape = accesses.map(|event| (event.thread, event.kind, place(event))).collect();
+    shape.sort_by_key(|(thread, ..)| *thread);
+    shape
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Graphs {
+    pub(super) complete: BTreeSet<Shape>,
+    /// Those in which some thread waits for ever.
+    pub(super) stuck: BTreeSet<Shape>,
+    pub(super) has_race: bool,
+}
+
+/// Which executions to leave out.
+#[derive(Clone, Copy)]
+pub(super) struct Bound {
+    pub(super) preemptions: u8,
+    /// Whether each load reads the newest store, and each store becomes the newest.
+    pub(super) is_sequential: bool,
+}
+
+/// A wait fails at most once.
+pub(super) fn graphs(script: &Script, bound: Option<Bound>) -> Graphs {
+    let mut graph = Graph::default();
+    // Thread 0 stands for the one that spawns the others.
+    for thread in 0..=script.len() {
+        graph.add_thread();
+        graph.add_after(thread, &Op::new(&START, None), Kind::Start, NONE);
+    }
+    (0..=CELL).for_each(|_| _ = graph.add_object(0, false));
+    let mut search = Search {
+        script,
+        bound,
+        seen: HashSet::new(),
+        found: Graphs::default(),
+    };
+    search.visit(&graph, &vec![Cursor::default(); script.len()], (None, 0));
+    search.found
+}
+
+const CELL: usize = ATOMICS + LOCKS;
+
+static START: Method = Method::hidden(Class::Start);
+static FENCE: Method = Method::hidden(Class::Fence);
+static STORE: Method = Method::hidden(Class::Store);
+static LOAD: Method = Method::hidden(Class::Read(|_, _| Effect::Read));
+static ADD: Method = Method::hidden(Class::Read(|old, [more, _]| Effect::Write(old + more)));
+static SWAP: Method = Method::hidden(Class::Read(|_, [new, _]| Effect::Write(new)));
+static EXCHANGE: Method = Method::hidden(Class::Read(|old, [current, new]| {
+    if old == current { Effect::Write(new) } else { Effect::Read }
+}));
+
+fn operation(access: Access) -> Op {
+    let op = |method, object, operands, orders: [Ordering; 2]| Op {
+        object,
+        operands,
+        orders: (orders[0].into(), orders[1].into()),
+        ..Op::new(method, None)
+    };
+    let plain = |method, value| Op {
+        orders: (Order::Plain, Order::Plain),
+        ..op(method, CELL, [value, 0], [Ordering::Relaxed; 2])
+    };
+    match access {
+        Access::Load(at, order) | Access::Watch(at, order) => op(&LOAD, at, [0; 2], [order; 2]),
+        Access::Store(at, value, order) => op(&STORE, at, [value, 0], [order; 2]),
+        Access::FetchAdd(at, value, order) => op(&ADD, at, [value, 0], [order; 2]),
+        Access::Swap(at, value, order) => op(&SWAP, at, [value, 0], [order; 2]),
+        Access::Exchange(at, values, orders) => op(&EXCHANGE, at, values, orders),
+        Access::Fence(order) => op(&FENCE, NONE, [0; 2], [order; 2]),
+        Access::Lock(at) | Access::TryLock(at) => op(&EXCHANGE, ATOMICS + at, [0, 1], [Ordering::Acquire, Ordering::Relaxed]),
+        Access::Unlock(at) => op(&SWAP, ATOMICS + at, [0; 2], [Ordering::Release; 2]),
+        Access::ReadCell => plain(&LOAD, 0),
+        Access::WriteCell(value) => plain(&STORE, value),
+    }
+}
+
+/// Under a bound: the thread that stepped last, and the preemptions so far.
+type Switches = (Option<usize>, u8);
+
+struct Search<'a> {
+    script: &'a Script,
+    bound: Option<Bound>,
+    /// Each partial graph, with how many events each thread has.
+    seen: HashSet<(Shape, Vec<u16>, Switches)>,
+    found: Graphs,
+}
+
+impl Search<'_> {
+    fn visit(&mut self, graph: &Graph, cursors: &[Cursor], switches: Switches) {
+        let lengths = graph.threads.iter().map(|&last| graph.events[last].index).collect();
+        if !self.seen.insert((shape(graph), lengths, switches)) || !rc11::allows(&graph.events) {
+            return;
+        }
+        self.found.has_race |= has_race(graph);
+        let next = |thread: usize| cursors[thread].clone().access(&self.script[thread]);
+        let next: Vec<_> = (0..cursors.len()).map(next).collect();
+        let can_go_on = |thread: usize| match next[thread] {
+            Some(Access::Lock(at)) => graph.newest_value(ATOMICS + at) == 0,
+            Some(Access::Watch(at, _)) => graph.newest_value(at) != 0,
+            access => access.is_some(),
+        };
+        if next.iter().all(Option::is_none) {
+            self.found.complete.insert(shape(graph));
+        } else if !(0..next.len()).any(can_go_on) {
+            self.found.stuck.insert(shape(graph));
+        }
+        for (thread, access) in next.iter().enumerate().filter_map(|(thread, it)| Some((thread, (*it)?))) {
+            let preempts = switches.0.is_some_and(|last| last != thread && can_go_on(last));
+            let switches = match self.bound {
+                None => (None, 0),
+                Some(bound) if preempts && switches.1 == bound.preemptions => continue,
+                Some(_) => (Some(thread), switches.1 + u8::from(preempts)),
+            };
+            for (graph, found) in self.extensions(graph, thread + 1, access) {
+                let result = match access {
+                    Access::Lock(_) if found != 0 => continue,
+                    Access::Watch(..) if found == 0 && cursors[thread].turns > 0 => continue,
+                    Access::TryLock(_) => 1 - found,
+                    Access::Lock(_) | Access::Unlock(_) => 0,
+                    _ => found,
+                };
+                let mut cursors = cursors.to_vec();
+                cursors[thread].advance(&self.script[thread], result);
+                self.visit(&graph, &cursors, switches);
+            }
+        }
+    }
+
+    /// Each way to add `access`, with the value that it finds.
+    fn extensions(&self, graph: &Graph, thread: usize, access: Access) -> Vec<(Graph, u64)> {
+        let op = operation(access);
+        let Some(object) = graph.objects.get(op.object) else {
+            let mut graph = graph.clone();
+            graph.add(thread, &op, Kind::Fence, 0);
+            return vec![(graph, 0)];
+        };
+        // A cell is real memory, which has one value at a time.
+        let is_sequential = op.object == CELL || self.bound.is_some_and(|bound| bound.is_sequential);
+        let stores = graph.stores_from(object.last_access);
+        let extend = |store| {
+            let (mut graph, mut found) = (graph.clone(), 0);
+            if !matches!(op.method.class, Class::Store) {
+                let read = graph.add_read(thread, &op, store);
+                found = graph.events[read].value;
+                if graph.events[read].kind == Kind::Load {
+                    return (graph, found);
+                }
+            }
+            let rank = graph.make_room_after(op.object, store);
+            graph.add_write(thread, &op, rank);
+            (graph, found)
+        };
+        stores.filter(|&store| !is_sequential || store == object.newest).map(extend).collect()
+    }
+}
+
+fn has_race(graph: &Graph) -> bool {
+    let accesses = || graph.accesses_from(graph.objects[CELL].last_access);
+    accesses().any(|(late, second)| {
+        accesses().any(|(early, first)| {
+            early < late && (first.is_write() || second.is_write()) && !graph.happens_before(early, late)
+        })
+    })
+}

@@ -1,0 +1,39 @@
+//! Stands in for [`std::thread`].
+
+mod handle;
+mod local;
+mod scope;
+mod spawn;
+
+#[doc(no_inline)]
+pub use std::thread::{Result, available_parallelism};
+use std::time::Duration;
+
+use super::rt::context::try_with;
+use super::rt::loops;
+use super::rt::state::State;
+pub use handle::{Thread, ThreadId, current, park, park_timeout};
+pub use local::{AccessError, LocalKey};
+pub use scope::{Scope, ScopedJoinHandle, scope};
+pub(crate) use spawn::named;
+pub use spawn::{Builder, JoinHandle, spawn};
+
+/// As [`std::thread::yield_now`]. In a check it is [`spin_loop`](super::hint::spin_loop).
+pub fn yield_now() {
+    if !loops::hint() {
+        std::thread::yield_now();
+    }
+}
+
+/// As [`std::thread::sleep`]. A check has no clock, so there it is [`yield_now`].
+pub fn sleep(duration: Duration) {
+    if !loops::hint() {
+        std::thread::sleep(duration);
+    }
+}
+
+/// As [`std::thread::panicking`], which in a check speaks for all model threads at once.
+#[must_use]
+pub fn panicking() -> bool {
+    try_with(State::is_unwinding).unwrap_or_else(std::thread::panicking)
+}

@@ -1,0 +1,207 @@
+//! Starting a thread, and joining it.
+
+#![expect(unsafe_code, reason = "a scoped thread borrows from its parent")]
+
+use std::panic::Location;
+use std::sync::{Arc, Mutex};
+use std::{fmt, io};
+
+use super::handle::Thread;
+use crate::model::event::op::{Class, Effect, Method, StepKind};
+use crate::model::event::order::Order::{Relaxed, Release};
+use crate::model::rt::context::with;
+use crate::model::rt::object::{Fresh, Word};
+use crate::model::rt::rules::Lesson;
+use crate::model::rt::state::Body;
+use crate::model::rt::{self, threads, unpoisoned};
+
+/// The end of a thread is a store only in a model that calls `is_finished`.
+const THREAD_ENDS: &str = "the ends of threads";
+static FINISH: Method =
+    Method::new("finish", StepKind::Modify, Class::Read(|_, _| Effect::Write(1))).ordered(Release, Relaxed);
+static IS_FINISHED: Method = Method::new("is_finished", StepKind::Load, Class::Read(|_, _| Effect::Read))
+    .or_else("is_finished", StepKind::Load);
+
+/// As [`std::thread::spawn`]. In a check, a panic in the thread is a violation.
+///
+/// # Panics
+///
+/// Outside a check, if the system cannot make a thread.
+#[track_caller]
+pub fn spawn<F, T>(body: F) -> JoinHandle<T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    Builder::new().spawn(body).expect("failed to spawn thread")
+}
+
+/// Spawns a named thread of a built-in scenario.
+#[track_caller]
+pub(crate) fn named<T: Send + 'static>(
+    name: &str,
+    body: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
+    let mut thread = Builder::new();
+    // Only a trace shows the name.
+    thread.name = with(|state| state.labels.is_some()).then(|| name.to_owned());
+    thread.spawn(body).expect("a check can always spawn")
+}
+
+/// As [`std::thread::Builder`]. The name heads the thread's column in a counterexample.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Builder {
+    name: Option<String>,
+    stack_size: Option<usize>,
+}
+
+impl Builder {
+    /// A thread with no name.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Names the thread.
+    pub fn name(mut self, name: String) -> Self {
+        self.name = Some(name);
+        self
+    }
+
+    /// As std's. In a check every thread has 2 MiB.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.stack_size = Some(bytes);
+        self
+    }
+
+    /// Starts the thread.
+    ///
+    /// # Errors
+    ///
+    /// Outside a check, if the system cannot make a thread.
+    #[track_caller]
+    pub fn spawn<F, T>(self, body: F) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        // SAFETY: nothing is borrowed.
+        unsafe { self.spawn_unchecked(body) }
+    }
+
+    /// As std's.
+    ///
+    /// # Errors
+    ///
+    /// As [`spawn`](Self::spawn).
+    ///
+    /// # Safety
+    ///
+    /// The thread must be joined before anything that `F` or `T` borrows ends.
+    #[track_caller]
+    pub unsafe fn spawn_unchecked<F, T>(self, body: F) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send,
+        T: Send,
+    {
+        if !rt::is_checking() {
+            // SAFETY: the caller's promise.
+            let handle = unsafe { self.into_std().spawn_unchecked(body) }?;
+            return Ok(JoinHandle {
+                thread: Thread::from_std(handle.thread()),
+                inner: Handle::Std(handle),
+            });
+        }
+        let thread = Thread::modelled(threads::next_child_id(), self.name.as_deref());
+        let shows_end = with(|state| state.rules.visible.contains(THREAD_ENDS));
+        let end = shows_end.then(|| Word::new(Fresh::chain(0)));
+        let (result, site) = (Arc::new(Mutex::new(None)), Location::caller());
+        let (slot, own) = (Arc::clone(&result), thread.clone());
+        let body: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
+            own.make_current();
+            let value = body();
+            *unpoisoned(&slot) = Some(value);
+            drop(slot);
+            end.inspect(|end| _ = end.call(&FINISH, 0, site));
+        });
+        // SAFETY: only the lifetime changes, and the caller vouches for it. After a crash the
+        // thread never runs again.
+        let body = unsafe { std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Body>(body) };
+        let number = threads::spawn(self.name, body, site);
+        let inner = Handle::Model { number, result, end };
+        Ok(JoinHandle { thread, inner })
+    }
+
+    pub(super) fn into_std(self) -> std::thread::Builder {
+        let builder = self.name.into_iter().fold(std::thread::Builder::new(), |it, name| it.name(name));
+        self.stack_size.into_iter().fold(builder, |it, bytes| it.stack_size(bytes))
+    }
+}
+
+/// As [`std::thread::JoinHandle`].
+pub struct JoinHandle<T> {
+    thread: Thread,
+    inner: Handle<T>,
+}
+
+enum Handle<T> {
+    Std(std::thread::JoinHandle<T>),
+    Model {
+        number: usize,
+        result: Arc<Mutex<Option<T>>>,
+        end: Option<Word>,
+    },
+}
+
+impl<T> JoinHandle<T> {
+    /// Waits for the thread to end.
+    ///
+    /// # Errors
+    ///
+    /// If the thread panicked. In a check that must be a panic that is expected.
+    #[track_caller]
+    pub fn join(self) -> std::thread::Result<T> {
+        match self.inner {
+            Handle::Std(handle) => handle.join(),
+            Handle::Model { number, result, .. } => {
+                threads::join(number, Location::caller());
+                let result = unpoisoned(&result).take();
+                result.ok_or_else(|| Box::new("the thread panicked") as _)
+            }
+        }
+    }
+
+    /// The number of a model thread.
+    pub(super) fn number(&self) -> Option<usize> {
+        match self.inner {
+            Handle::Std(_) => None,
+            Handle::Model { number, .. } => Some(number),
+        }
+    }
+
+    /// As std's.
+    pub fn thread(&self) -> &Thread {
+        &self.thread
+    }
+
+    /// As std's. It orders nothing, and may be stale.
+    #[track_caller]
+    pub fn is_finished(&self) -> bool {
+        match &self.inner {
+            Handle::Std(handle) => handle.is_finished(),
+            Handle::Model { end: Some(end), .. } => end.call(&IS_FINISHED, 0, Location::caller()) == 1,
+            Handle::Model { number, .. } => {
+                with(|state| state.lesson = Some(Lesson::Visible(THREAD_ENDS.to_owned())));
+                // The search starts again, and this run only has to end.
+                rt::loops::hint();
+                with(|state| state.has_ended(*number))
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle").finish_non_exhaustive()
+    }
+}
