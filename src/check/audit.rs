@@ -6,10 +6,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::counterexample::plain_table;
-use super::settings::Settings;
-use super::trial::{AnyTrial, Survey};
 use super::finding::Finding;
 use super::report::Report;
+use super::settings::Settings;
+use super::trial::{AnyTrial, Survey};
 use super::vocabulary::{Property, Verdict};
 use crate::model::event::order::{Order, OrderSite, Role};
 use crate::model::trace::source::{self, location};
@@ -111,7 +111,11 @@ impl Audit {
     ) -> Result<Self, Report> {
         let (mut baseline, mut surveyed) = (Report::new(Vec::new()), Vec::new());
         for trial in trials {
-            let Survey { findings, sites, sees_raw_memory } = trial.survey(settings);
+            let Survey {
+                findings,
+                sites,
+                sees_raw_memory,
+            } = trial.survey(settings);
             let holding = findings
                 .iter()
                 .filter(|finding| finding.verdict == Verdict::Holds);
@@ -124,9 +128,13 @@ impl Audit {
         }
         let what_breaks = |site: OrderSite, weaker: Order| {
             let mut unknown = None;
-            for (trial, holding, sees_raw_memory, _) in surveyed.iter().filter(|(.., sites)| sites.contains(&site)) {
+            for (trial, holding, sees_raw_memory, _) in
+                surveyed.iter().filter(|(.., sites)| sites.contains(&site))
+            {
                 match trial.weaken(settings, (site, weaker), holding) {
-                    Ok(None) if !sees_raw_memory && is_beside_unsafe(site) => unknown = Some(BLIND.to_owned()),
+                    Ok(None) if !sees_raw_memory && is_beside_unsafe(site) => {
+                        unknown = Some(BLIND.to_owned())
+                    }
                     Ok(None) => {}
                     Ok(broken) => return Ok(broken),
                     Err(cause) => unknown = Some(cause),
@@ -149,7 +157,11 @@ const BLIND: &str = "this file has `unsafe` code, and the ordering may guard mem
 
 /// Safe Rust cannot race on plain memory, so only beside `unsafe` can an ordering guard any.
 fn is_beside_unsafe(site: OrderSite) -> bool {
-    let is_in = |text: String| ["unsafe {", "unsafe fn", "unsafe impl"].iter().any(|it| text.contains(it));
+    let is_in = |text: String| {
+        ["unsafe {", "unsafe fn", "unsafe impl"]
+            .iter()
+            .any(|it| text.contains(it))
+    };
     source::read(site.site).is_some_and(is_in)
 }
 

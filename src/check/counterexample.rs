@@ -64,12 +64,7 @@ pub(crate) struct Saved {
 }
 
 impl Saved {
-    pub(super) fn new(
-        label: &Label,
-        property: Property,
-        order: usize,
-        schedule: Schedule,
-    ) -> Self {
+    pub(super) fn new(label: &Label, property: Property, order: usize, schedule: Schedule) -> Self {
         Self {
             version: VERSION,
             label: label.clone(),
@@ -191,7 +186,12 @@ impl Counterexample {
                 Property::Publishes => 2,
                 _ => 1,
             };
-            (rank, one.saved.schedule.promise.is_some(), one.trace.len(), one.has_stale_read())
+            (
+                rank,
+                one.saved.schedule.promise.is_some(),
+                one.trace.len(),
+                one.has_stale_read(),
+            )
         })
     }
 

@@ -23,7 +23,9 @@ impl Erased {
 
     pub(super) fn get<T: 'static>(&self) -> &T {
         let outcome: &dyn Any = &*self.0;
-        outcome.downcast_ref().expect("a program has one type of outcome")
+        outcome
+            .downcast_ref()
+            .expect("a program has one type of outcome")
     }
 }
 

@@ -29,12 +29,17 @@ pub(super) fn wrong(property: Property) -> Wrong {
 
 impl<T: Ord> Evidence<T> {
     pub(super) fn outcomes(&self) -> BTreeSet<&T> {
-        self.searches.iter().flat_map(|search| search.outcomes.keys()).collect()
+        self.searches
+            .iter()
+            .flat_map(|search| search.outcomes.keys())
+            .collect()
     }
 
     pub(super) fn counts(&self) -> Counts {
         let mut counts = Counts::default();
-        self.searches.iter().for_each(|search| counts.add(search.counts));
+        self.searches
+            .iter()
+            .for_each(|search| counts.add(search.counts));
         counts
     }
 
@@ -56,18 +61,29 @@ impl<T: Ord> Evidence<T> {
 
     /// Why this is no evidence that anything holds.
     pub(super) fn cause(&self) -> Option<Doubt> {
-        let limit = self.searches.iter().find_map(|search| search.limit.as_ref());
+        let limit = self
+            .searches
+            .iter()
+            .find_map(|search| search.limit.as_ref());
         limit.map(Doubt::from).or_else(|| self.doubt.clone())
     }
 
     pub(super) fn bounds(&self) -> Option<String> {
-        let bounds: BTreeSet<_> = self.searches.iter().flat_map(|search| &search.bounds).collect();
+        let bounds: BTreeSet<_> = self
+            .searches
+            .iter()
+            .flat_map(|search| &search.bounds)
+            .collect();
         let bounds: Vec<_> = bounds.iter().map(ToString::to_string).collect();
         (!bounds.is_empty()).then(|| bounds.join("; "))
     }
 
     pub(super) fn assumptions(&self) -> Vec<String> {
-        let all: BTreeSet<_> = self.searches.iter().flat_map(|search| &search.assumptions).collect();
+        let all: BTreeSet<_> = self
+            .searches
+            .iter()
+            .flat_map(|search| &search.assumptions)
+            .collect();
         all.iter().map(ToString::to_string).collect()
     }
 
@@ -86,7 +102,8 @@ impl<T: Ord> Evidence<T> {
     /// The simplest execution that violates `property`, and its spawn order.
     pub(super) fn witness(&self, property: Property) -> Option<(usize, &Witness)> {
         let searches = self.searches.iter().enumerate();
-        let all = searches.filter_map(|(order, search)| Some((order, search.witnesses.get(&wrong(property))?)));
+        let all = searches
+            .filter_map(|(order, search)| Some((order, search.witnesses.get(&wrong(property))?)));
         all.min_by_key(|(_, witness)| witness.cost)
     }
 
@@ -95,8 +112,12 @@ impl<T: Ord> Evidence<T> {
         if self.coverage() != Coverage::Exhaustive {
             return;
         }
-        let lacks = |&fault: &Property| other.witness(fault).is_some() && self.witness(fault).is_none();
-        let lacking = match (Property::ALWAYS.into_iter().find(lacks), other.outcomes().difference(&self.outcomes()).count()) {
+        let lacks =
+            |&fault: &Property| other.witness(fault).is_some() && self.witness(fault).is_none();
+        let lacking = match (
+            Property::ALWAYS.into_iter().find(lacks),
+            other.outcomes().difference(&self.outcomes()).count(),
+        ) {
             (Some(fault), _) => format!("a violation of `{fault}`"),
             // What follows a data race is undefined, and so no two engines need agree on it.
             (None, missed) if missed == 0 || self.is_faulty() => return,

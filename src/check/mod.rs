@@ -28,10 +28,10 @@ pub(crate) mod vocabulary;
 
 pub use accumulator::Check;
 pub use audit::{Audit, AuditedOrdering};
-pub use counterexample::{Counterexample, ReplayError};
 pub use cause::Cause;
+pub use counterexample::{Counterexample, ReplayError};
 pub use finding::Finding;
-pub use report::Report;
 pub use program::{Incomplete, Outcomes, Program};
+pub use report::Report;
 pub use scenario::Scenario;
 pub use vocabulary::{Coverage, Engine, Property, Verdict};

@@ -142,14 +142,21 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
             plan
         };
         let evidence = trial.gather(&self.settings, plan).swap_remove(0);
-        let set = evidence.outcomes().iter().map(|one| one.get::<T>().clone()).collect();
+        let set = evidence
+            .outcomes()
+            .iter()
+            .map(|one| one.get::<T>().clone())
+            .collect();
         let (coverage, executions) = (evidence.coverage(), evidence.executions());
         let cause = if evidence.is_faulty() {
             Some(Report::new(trial.findings(evidence)).to_string())
         } else if evidence.any(|search| search.saw_access) {
             evidence.cause().map(|doubt| doubt.1)
         } else {
-            evidence.cause().or_else(|| trial.vacuity(&evidence)).map(|doubt| doubt.1)
+            evidence
+                .cause()
+                .or_else(|| trial.vacuity(&evidence))
+                .map(|doubt| doubt.1)
         };
         match cause {
             Some(cause) => Err(Incomplete { cause, seen: set }),
@@ -234,7 +241,8 @@ impl<T: Debug + 'static> Judge<Erased> for Claims<T> {
     }
 
     fn doubt(&self, outcomes: &BTreeSet<&Erased>) -> Option<String> {
-        let is_missed = |(_, is_it): &&(_, Predicate<T>)| !outcomes.iter().any(|one| is_it(one.get()));
+        let is_missed =
+            |(_, is_it): &&(_, Predicate<T>)| !outcomes.iter().any(|one| is_it(one.get()));
         let (name, _) = self.goals.iter().find(is_missed)?;
         Some(format!("there is no execution in which {name}"))
     }

@@ -39,7 +39,11 @@ struct Line {
 impl Line {
     fn show(&self, title: &str, progress: Progress) {
         let redirected = REDIRECTED.get();
-        let period = if self.is_terminal || redirected.is_some() { TERMINAL_PERIOD } else { LOG_PERIOD };
+        let period = if self.is_terminal || redirected.is_some() {
+            TERMINAL_PERIOD
+        } else {
+            LOG_PERIOD
+        };
         let periods = progress.elapsed.as_secs() / period;
         if periods == 0 || self.periods.swap(periods, Relaxed) == periods {
             return;

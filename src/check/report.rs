@@ -146,9 +146,17 @@ impl fmt::Display for Report {
         }
         let assumptions: BTreeSet<_> = self.0.iter().flat_map(Finding::assumptions).collect();
         if self.counterexample().is_none() {
-            assumptions.iter().try_for_each(|one| write!(f, "\nassumed: {one}"))?;
-            let advice: BTreeSet<_> = self.0.iter().filter_map(|one| one.cause?.advice()).collect();
-            advice.iter().try_for_each(|advice| write!(f, "\n\n{advice}"))?;
+            assumptions
+                .iter()
+                .try_for_each(|one| write!(f, "\nassumed: {one}"))?;
+            let advice: BTreeSet<_> = self
+                .0
+                .iter()
+                .filter_map(|one| one.cause?.advice())
+                .collect();
+            advice
+                .iter()
+                .try_for_each(|advice| write!(f, "\n\n{advice}"))?;
         }
         self.counterexample()
             .map_or(Ok(()), |shortest| write!(f, "\n\n{shortest}"))?;

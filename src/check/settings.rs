@@ -90,7 +90,8 @@ macro_rules! settings_methods {
         /// size. shuttle samples if there are over 50,000 interleavings.
         #[cfg(feature = "check")]
         pub fn cross_check(mut self) -> Self {
-            (self.settings.engine, self.settings.cross_checks) = (crate::check::Engine::Graph, true);
+            (self.settings.engine, self.settings.cross_checks) =
+                (crate::check::Engine::Graph, true);
             self
         }
 

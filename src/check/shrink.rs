@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::counterexample::{Counterexample, Label};
+use super::finding::Finding;
 use super::settings::Settings;
 use super::trial::AnyTrial;
-use super::finding::Finding;
 
 /// Adds and reads, from the smallest. A bug that needs more keeps the counterexample that it has.
 pub(crate) const SMALL_SIZES: [(usize, usize); 5] = [(1, 1), (2, 1), (1, 2), (2, 2), (3, 1)];

@@ -101,14 +101,20 @@ impl<T: Ord + Send + 'static> Trial<T> {
     }
 
     /// Each engine's evidence. `plan` gives each one's search.
-    pub(super) fn gather(&self, settings: &Settings, plan: impl Fn(Engine) -> Plan<T>) -> Vec<Evidence<T>> {
+    pub(super) fn gather(
+        &self,
+        settings: &Settings,
+        plan: impl Fn(Engine) -> Plan<T>,
+    ) -> Vec<Evidence<T>> {
         let mut first = self.search(plan(settings.engine));
         if !settings.cross_checks {
             return vec![first];
         }
         // If shuttle cannot try everything soon, it samples.
         let every_interleaving = plan(Engine::Shuttle);
-        let time_left = every_interleaving.deadline.saturating_duration_since(Instant::now());
+        let time_left = every_interleaving
+            .deadline
+            .saturating_duration_since(Instant::now());
         let mut shuttle = self.search(Plan {
             deadline: Instant::now() + time_left / 3,
             most_executions: settings.most_executions.min(MOST_FOR_A_SECOND_OPINION),
@@ -117,7 +123,10 @@ impl<T: Ord + Send + 'static> Trial<T> {
         if shuttle.any(|search| matches!(search.limit, Some(Limit::Time | Limit::Executions(_)))) {
             let (schedules, seed) = (SAMPLED_SCHEDULES, settings.seed);
             let strategy = Strategy::Pct { schedules, seed };
-            shuttle = self.search(Plan { strategy, ..plan(Engine::Shuttle) });
+            shuttle = self.search(Plan {
+                strategy,
+                ..plan(Engine::Shuttle)
+            });
         }
         let mut loom = self.search(plan(Engine::Loom));
         first.compare_with(&loom);
@@ -138,12 +147,17 @@ impl<T: Ord + Send + 'static> Trial<T> {
             Strategy::Pct { .. } => (Engine::Shuttle, false),
         };
         // A search of every execution cannot depend on the spawn order.
-        let orders = self.orders.iter().take(if is_whole { 1 } else { usize::MAX });
+        let orders = self
+            .orders
+            .iter()
+            .take(if is_whole { 1 } else { usize::MAX });
         let start = Instant::now();
         Evidence {
             engine,
             is_sampled: matches!(plan.strategy, Strategy::Pct { .. }),
-            searches: orders.map(|model| search::explore(Arc::clone(model), plan.clone())).collect(),
+            searches: orders
+                .map(|model| search::explore(Arc::clone(model), plan.clone()))
+                .collect(),
             elapsed: start.elapsed(),
             doubt: None,
         }
@@ -154,7 +168,12 @@ impl<T: Ord + Send + 'static> Trial<T> {
         if !is_faulty && evidence.cause().is_none() {
             evidence.doubt = self.vacuity(&evidence);
         }
-        let properties: BTreeSet<_> = self.properties.iter().copied().chain(Property::ALWAYS).collect();
+        let properties: BTreeSet<_> = self
+            .properties
+            .iter()
+            .copied()
+            .chain(Property::ALWAYS)
+            .collect();
         let judged = properties.into_iter().filter_map(|property| {
             let witness = evidence.witness(property);
             let is_claimed = self.properties.contains(&property);
@@ -180,9 +199,16 @@ impl<T: Ord + Send + 'static> Trial<T> {
         Some(Doubt(Cause::NothingToJudge, sentence))
     }
 
-    fn finding(&self, evidence: &Evidence<T>, property: Property, witness: Option<(usize, &Witness)>) -> Finding {
+    fn finding(
+        &self,
+        evidence: &Evidence<T>,
+        property: Property,
+        witness: Option<(usize, &Witness)>,
+    ) -> Finding {
         let outcomes = evidence.outcomes();
-        let shown = outcomes.iter().flat_map(|outcome| self.judge.show(outcome, property));
+        let shown = outcomes
+            .iter()
+            .flat_map(|outcome| self.judge.show(outcome, property));
         let threads = evidence.searches.iter().map(|search| search.threads);
         let (counts, doubt) = (evidence.counts(), evidence.cause());
         let mut finding = Finding {
@@ -205,7 +231,8 @@ impl<T: Ord + Send + 'static> Trial<T> {
         };
         let doubt = match witness.map(|witness| self.confirm(property, witness)) {
             Some(Ok(counterexample)) => {
-                (finding.verdict, finding.counterexample) = (Verdict::Violated, Some(counterexample));
+                (finding.verdict, finding.counterexample) =
+                    (Verdict::Violated, Some(counterexample));
                 return finding;
             }
             Some(Err(_)) if finding.cause == Some(Cause::HiddenState) => evidence.cause(),
@@ -217,16 +244,32 @@ impl<T: Ord + Send + 'static> Trial<T> {
                 ),
             )),
             None => evidence.cause().or_else(|| {
-                Some(Doubt(Cause::NothingToJudge, self.judge.doubt_about(property, &outcomes)?))
+                Some(Doubt(
+                    Cause::NothingToJudge,
+                    self.judge.doubt_about(property, &outcomes)?,
+                ))
             }),
         };
-        doubt.into_iter().for_each(|doubt| finding.cast_doubt(doubt));
+        doubt
+            .into_iter()
+            .for_each(|doubt| finding.cast_doubt(doubt));
         finding
     }
 
     /// Runs a witness again, from what a file would hold.
-    fn confirm(&self, property: Property, (order, witness): (usize, &Witness)) -> Result<Counterexample, ReplayError> {
-        let replay = |schedule: &_| self.replay(&Saved::new(&self.label, property, order, Clone::clone(schedule)));
+    fn confirm(
+        &self,
+        property: Property,
+        (order, witness): (usize, &Witness),
+    ) -> Result<Counterexample, ReplayError> {
+        let replay = |schedule: &_| {
+            self.replay(&Saved::new(
+                &self.label,
+                property,
+                order,
+                Clone::clone(schedule),
+            ))
+        };
         let [readable, as_run] = &witness.schedules;
         replay(readable).or_else(|_| replay(as_run))
     }
@@ -234,23 +277,37 @@ impl<T: Ord + Send + 'static> Trial<T> {
 
 /// A bit for each of `claims` that `outcome` violates.
 fn violated<T>(judge: &dyn Judge<T>, claims: &[Property], outcome: &T) -> u32 {
-    let violated = claims.iter().filter(|&&claim| judge.violation(outcome, claim).is_some());
+    let violated = claims
+        .iter()
+        .filter(|&&claim| judge.violation(outcome, claim).is_some());
     violated.map(|&claim| 1 << claim as u32).sum()
 }
 
 impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
     fn run(&self, settings: &Settings, deadline: Instant) -> Vec<Finding> {
         let evidence = self.gather(settings, |engine| self.plan(settings, engine, deadline));
-        evidence.into_iter().flat_map(|evidence| self.findings(evidence)).collect()
+        evidence
+            .into_iter()
+            .flat_map(|evidence| self.findings(evidence))
+            .collect()
     }
 
     fn replay(&self, saved: &Saved) -> Result<Counterexample, ReplayError> {
         let model = self.orders.get(saved.spawn_order).ok_or_else(|| {
             ReplayError::Damaged(format!("there is no spawn order {}", saved.spawn_order))
         })?;
-        let (schedule, seeks_leak) = (saved.schedule.clone(), saved.property == Property::MemorySafe);
-        let mut run = replay(Arc::clone(model), self.rules(), schedule, seeks_leak, Trace::new)
-            .map_err(|misfit| ReplayError::DoesNotFit(misfit.to_string()))?;
+        let (schedule, seeks_leak) = (
+            saved.schedule.clone(),
+            saved.property == Property::MemorySafe,
+        );
+        let mut run = replay(
+            Arc::clone(model),
+            self.rules(),
+            schedule,
+            seeks_leak,
+            Trace::new,
+        )
+        .map_err(|misfit| ReplayError::DoesNotFit(misfit.to_string()))?;
         let judged = || self.judge.violation(run.outcome.as_ref()?, saved.property);
         let whole = |sentence| (sentence, usize::MAX);
         let violation = match saved.property {
@@ -275,8 +332,14 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
         plan.rules.collects_sites = true;
         let evidence = self.search(plan);
         Survey {
-            sites: evidence.searches.iter().flat_map(|search| &search.sites).copied().collect(),
-            sees_raw_memory: evidence.any(|it| it.saw_raw_cell) && !evidence.any(|it| it.saw_pointer),
+            sites: evidence
+                .searches
+                .iter()
+                .flat_map(|search| &search.sites)
+                .copied()
+                .collect(),
+            sees_raw_memory: evidence.any(|it| it.saw_raw_cell)
+                && !evidence.any(|it| it.saw_pointer),
             findings: self.findings(evidence),
         }
     }
@@ -289,10 +352,14 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
     ) -> Result<Option<Property>, String> {
         let mut plan = self.plan(settings, Engine::Graph, settings.deadline());
         let (judge, watched) = (Arc::clone(&self.judge), properties.to_vec());
-        plan.classify = Some(Arc::new(move |outcome| violated(&*judge, &watched, outcome)));
+        plan.classify = Some(Arc::new(move |outcome| {
+            violated(&*judge, &watched, outcome)
+        }));
         (plan.rules.weakening, plan.stops_at_violation) = (Some(weakening), true);
         let evidence = self.search(plan);
-        let mut candidates = Property::ALWAYS.into_iter().chain(properties.iter().copied());
+        let mut candidates = Property::ALWAYS
+            .into_iter()
+            .chain(properties.iter().copied());
         if let Some(broken) = candidates.find(|&property| evidence.witness(property).is_some()) {
             return Ok(Some(broken));
         }

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::args::{AuditArgs, Format};
-use super::worker::Job;
 use super::Outcome;
+use super::args::{AuditArgs, Format};
 use super::pool::{self, Budget};
+use super::worker::Job;
 use crate::check::{Audit, AuditedOrdering, Scenario};
 use crate::suite::results::{REPORT_VERSION, Standing};
 use crate::suite::variants::Variant;
@@ -43,7 +43,10 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
                 .collect(),
         )
     };
-    let answers = pool::run(&variants.iter().map(job).collect::<Vec<_>>(), Budget::ample());
+    let answers = pool::run(
+        &variants.iter().map(job).collect::<Vec<_>>(),
+        Budget::ample(),
+    );
 
     let mut json = Json {
         version: REPORT_VERSION,

@@ -30,7 +30,9 @@ pub(super) fn list() -> String {
         ),
         section(
             "Engines",
-            Engine::BY_REACH.iter().map(|one| (one.name(), one.meaning())),
+            Engine::BY_REACH
+                .iter()
+                .map(|one| (one.name(), one.meaning())),
         ),
         section(
             "Faults, in a scenario's place",

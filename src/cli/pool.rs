@@ -36,8 +36,12 @@ impl Answer {
 
     pub(super) fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, Doubt> {
         let json = self.json.as_ref().map_err(Doubt::clone)?;
-        serde_json::from_str(json.get())
-            .map_err(|error| Doubt(Cause::Engine, format!("the child process answered badly: {error}")))
+        serde_json::from_str(json.get()).map_err(|error| {
+            Doubt(
+                Cause::Engine,
+                format!("the child process answered badly: {error}"),
+            )
+        })
     }
 }
 
@@ -60,7 +64,9 @@ pub(super) fn run(jobs: &[Job], budget: Budget) -> Vec<Answer> {
     pool.progress.enable_steady_tick(Duration::from_millis(200));
 
     let mut first = pool.round(&jobs.iter().collect::<Vec<_>>());
-    let mut again: Vec<_> = (0..jobs.len()).filter(|&job| first[job].0.ran_out_of_time).collect();
+    let mut again: Vec<_> = (0..jobs.len())
+        .filter(|&job| first[job].0.ran_out_of_time)
+        .collect();
     let share = pool.share(again.len()).time;
     again.retain(|&job| share > first[job].1);
     pool.progress.inc_length(again.len() as u64);
@@ -91,7 +97,12 @@ impl Pool {
         let work = || {
             let answers = queued.try_iter().map(|job| {
                 let budget = self.share(jobs.len() - job);
-                let failed = |error| Answer::failure(Doubt(Cause::Engine, format!("the child process could not be run: {error}")));
+                let failed = |error| {
+                    Answer::failure(Doubt(
+                        Cause::Engine,
+                        format!("the child process could not be run: {error}"),
+                    ))
+                };
                 let answer = match budget.time {
                     Duration::ZERO => Answer::failure(Doubt::from(&Limit::Time)),
                     _ => self.ask_child(jobs[job], budget).unwrap_or_else(failed),
@@ -103,8 +114,12 @@ impl Pool {
             answers.collect::<Vec<_>>()
         };
         let mut answers: Vec<_> = thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.workers.min(jobs.len())).map(|_| scope.spawn(work)).collect();
-            (threads.into_iter()).flat_map(|thread| thread.join().expect("a pool thread panicked")).collect()
+            let threads: Vec<_> = (0..self.workers.min(jobs.len()))
+                .map(|_| scope.spawn(work))
+                .collect();
+            (threads.into_iter())
+                .flat_map(|thread| thread.join().expect("a pool thread panicked"))
+                .collect()
         });
         answers.sort_by_key(|(job, _)| *job);
         answers.into_iter().map(|(_, answer)| answer).collect()
@@ -113,12 +128,23 @@ impl Pool {
     fn ask_child(&self, job: &Job, budget: Budget) -> io::Result<Answer> {
         let mut command = Command::new(env::current_exe()?);
         for (name, _) in env::vars_os() {
-            if ["LOOM_", "SHUTTLE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["LOOM_", "SHUTTLE_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }
-        let mut child = command.arg("worker").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let mut child = command
+            .arg("worker")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let (mut stdin, stdout) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .expect("both are piped");
         // A child that dies this early is reported below, by its exit status.
         let _ = writeln!(stdin, "{}", serde_json::to_string(&(job, budget))?);
 
@@ -127,10 +153,18 @@ impl Pool {
         let Ok(answer) = answer.recv_timeout(budget.time + grace(budget.time)) else {
             child.kill()?;
             child.wait()?;
-            return Ok(Answer::failure(Doubt(Cause::Hang, "the child process hung, and was killed".to_owned())));
+            return Ok(Answer::failure(Doubt(
+                Cause::Hang,
+                "the child process hung, and was killed".to_owned(),
+            )));
         };
         let status = child.wait()?;
-        let crashed = || Answer::failure(Doubt(Cause::Engine, format!("the child process crashed ({status})")));
+        let crashed = || {
+            Answer::failure(Doubt(
+                Cause::Engine,
+                format!("the child process crashed ({status})"),
+            ))
+        };
         Ok(answer.filter(|_| status.success()).unwrap_or_else(crashed))
     }
 }
@@ -140,8 +174,14 @@ fn read_answer(output: impl BufRead, progress: &ProgressBar) -> Option<Answer> {
     for line in output.lines() {
         match serde_json::from_str(&line.ok()?).ok()? {
             Message::Progress(text) => progress.set_message(text),
-            Message::Answer { json, ran_out_of_time } => {
-                return Some(Answer { json: Ok(json), ran_out_of_time });
+            Message::Answer {
+                json,
+                ran_out_of_time,
+            } => {
+                return Some(Answer {
+                    json: Ok(json),
+                    ran_out_of_time,
+                });
             }
         }
     }

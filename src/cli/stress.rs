@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::args::StressArgs;
-use super::worker::Job;
 use super::Outcome;
+use super::args::StressArgs;
 use super::pool::{self, Budget};
+use super::worker::Job;
 use crate::check::counterexample::plain_table;
 use crate::check::settings::Settings;
 use crate::check::{Coverage, Finding, Property, Scenario};
@@ -43,12 +43,15 @@ pub(super) fn run(args: &StressArgs) -> Outcome {
         };
         let is_whole =
             |one: &Finding| one.property == property && one.coverage == Coverage::Exhaustive;
-        let model = answer.parse::<Vec<Finding>>().map_err(|doubt| doubt.1).and_then(|findings| {
-            findings
-                .into_iter()
-                .find(is_whole)
-                .ok_or("the search did not finish".to_owned())
-        });
+        let model = answer
+            .parse::<Vec<Finding>>()
+            .map_err(|doubt| doubt.1)
+            .and_then(|findings| {
+                findings
+                    .into_iter()
+                    .find(is_whole)
+                    .ok_or("the search did not finish".to_owned())
+            });
         let (text, standing) = match model {
             Ok(model) => compare(&model.outcomes, &frequencies(subject, label, DURATION)),
             Err(cause) => (format!("Inconclusive: {cause}."), Standing::Inconclusive),

@@ -49,7 +49,10 @@ impl Budget {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
     Progress(String),
-    Answer { json: Box<RawValue>, ran_out_of_time: bool },
+    Answer {
+        json: Box<RawValue>,
+        ran_out_of_time: bool,
+    },
 }
 
 pub(super) fn serve() -> Outcome {
@@ -86,12 +89,22 @@ pub(super) fn serve() -> Outcome {
         }
         Job::Audit(labels) => {
             let audit = suite::audit(&labels, &within_budget(Settings::default()));
-            to_raw_value(&audit.map(|audit| audit.0).map_err(|report| report.to_string()))
+            to_raw_value(
+                &audit
+                    .map(|audit| audit.0)
+                    .map_err(|report| report.to_string()),
+            )
         }
         Job::Incident(id) => {
             let incident = Incident::named(&id).ok_or("no such incident")?;
             to_raw_value(&[incident.broken, incident.fixed].map(|model| model().0))
         }
     }?;
-    Ok((serde_json::to_string(&Message::Answer { json, ran_out_of_time })?, Standing::AsExpected))
+    Ok((
+        serde_json::to_string(&Message::Answer {
+            json,
+            ran_out_of_time,
+        })?,
+        Standing::AsExpected,
+    ))
 }

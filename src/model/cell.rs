@@ -4,9 +4,9 @@ use std::fmt::{self, Debug};
 use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::rt::cells::{self, RAW_READ, RAW_WRITE, READ, REPLACE, WRITE};
 #[doc(hidden)]
 pub use super::rt::cells::Borrow;
+use super::rt::cells::{self, RAW_READ, RAW_WRITE, READ, REPLACE, WRITE};
 use super::rt::object::Id;
 use super::rt::statics::PerExecution;
 
@@ -63,7 +63,8 @@ impl<T: Debug> Cell<T> {
     pub fn into_inner(self) -> T {
         self.value
             .into_inner()
-.into_inner()            .unwrap_or_else(PoisonError::into_inner)
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn value(&self) -> MutexGuard<'_, T> {

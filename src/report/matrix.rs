@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::thousands;
 use crate::check::counterexample::Label;
 use crate::check::{Cause, Coverage, Engine, Finding, Property, Verdict};
-use crate::suite::selection::{scenario_names, variant_names};
 use crate::suite::recount::{Dedupe, Recount};
 use crate::suite::results::{Compared, Results, Standing};
+use crate::suite::selection::{scenario_names, variant_names};
 
 /// A verdict as a cell shows it.
 pub(super) struct Mark {
@@ -83,8 +83,12 @@ impl<'a> Matrix<'a> {
             let explored = match searches().min_by_key(|finding| rank(finding)) {
                 Some(best) => {
                     // What the three engines were compared at has a note of its own.
-                    let is_compared = |label| searches().any(|one| one.label == label && one.engine == Engine::Loom);
-                    for other in searches().filter(|one| one.label != best.label && !is_compared(one.label.clone())) {
+                    let is_compared = |label| {
+                        searches().any(|one| one.label == label && one.engine == Engine::Loom)
+                    };
+                    for other in searches()
+                        .filter(|one| one.label != best.label && !is_compared(one.label.clone()))
+                    {
                         beyond.entry(extent(other)).or_default().insert(variant);
                     }
                     format!(
@@ -135,7 +139,10 @@ impl<'a> Matrix<'a> {
                 .recounts
                 .chunk_by(|a, b| a.fault == b.fault)
                 .collect(),
-            notes: (agreement(results).into_iter()).chain(beyond).chain(troubles(results)).collect(),
+            notes: (agreement(results).into_iter())
+                .chain(beyond)
+                .chain(troubles(results))
+                .collect(),
             summary: summary(results),
         }
     }
@@ -143,8 +150,12 @@ impl<'a> Matrix<'a> {
 
 /// The search that a row names: the most thorough, then by its engine, then the largest.
 fn rank(finding: &Finding) -> impl Ord {
-    let reach = Engine::BY_REACH.iter().position(|&engine| engine == finding.engine);
-    let Label { adds, reads, ring, .. } = finding.label;
+    let reach = Engine::BY_REACH
+        .iter()
+        .position(|&engine| engine == finding.engine);
+    let Label {
+        adds, reads, ring, ..
+    } = finding.label;
     (finding.coverage, reach, ring, Reverse(adds + reads))
 }
 
@@ -155,13 +166,18 @@ fn agreement(results: &Results) -> Option<String> {
         let beside = || findings().filter(|one| one.label == loom.label);
         loom.engine == Engine::Loom
             && beside().all(|one| one.cause.is_none_or(|cause| cause == Cause::Violation))
-            && Engine::ALL.iter().all(|&engine| beside().any(|one| one.engine == engine))
+            && Engine::ALL
+                .iter()
+                .all(|&engine| beside().any(|one| one.engine == engine))
     };
     let labels = findings().filter(is_confirmed).map(|one| &one.label);
     let models: BTreeSet<_> = labels.clone().map(ToString::to_string).collect();
     let sizes = Vec::from_iter(labels.map(size).collect::<BTreeSet<_>>()).join(", ");
     (!models.is_empty()).then(|| {
-        format!("loom and shuttle agree with the graph engine on {} models, at sizes {sizes}.", models.len())
+        format!(
+            "loom and shuttle agree with the graph engine on {} models, at sizes {sizes}.",
+            models.len()
+        )
     })
 }
 
@@ -180,8 +196,15 @@ pub(super) fn extent(finding: &Finding) -> String {
         threads,
         ..
     } = finding;
-    let ring = finding.label.ring.map(|ring| format!(", on a ring of {ring}"));
-    let extent = format!("{coverage} {} with {engine}{}", size(&finding.label), ring.unwrap_or_default());
+    let ring = finding
+        .label
+        .ring
+        .map(|ring| format!(", on a ring of {ring}"));
+    let extent = format!(
+        "{coverage} {} with {engine}{}",
+        size(&finding.label),
+        ring.unwrap_or_default()
+    );
     match (coverage, &finding.note) {
         (Coverage::Sampled, _) => format!("{extent}, on {threads} threads"),
         (Coverage::Bounded, Some(bound)) => format!("{extent}, {bound}"),
@@ -201,7 +224,9 @@ fn troubles(results: &Results) -> BTreeSet<String> {
             ..
         } = &one.finding;
         match (one.standing(), note) {
-            (Standing::Surprise, Some(cause)) if *verdict == Verdict::Inconclusive => Some(format!("! {label}, {engine}: {cause}.")),
+            (Standing::Surprise, Some(cause)) if *verdict == Verdict::Inconclusive => {
+                Some(format!("! {label}, {engine}: {cause}."))
+            }
             (Standing::Surprise, _) => Some(format!(
                 "! {label}, {engine}: `{property}` {}.",
                 surprise(*verdict)

@@ -36,23 +36,32 @@ pub(crate) fn checks(selection: &Selection) -> Checks {
     }
     for entry in protocol::SCENARIOS {
         // A scenario of one size is no answer to a call that names another.
-        let fits = entry.meaning.is_none() || !selection.is_sized() || !selection.scenarios.is_empty();
-        if fits && includes(&selection.scenarios, entry.name) && includes(&selection.variants, protocol::VARIANT) {
+        let fits =
+            entry.meaning.is_none() || !selection.is_sized() || !selection.scenarios.is_empty();
+        if fits
+            && includes(&selection.scenarios, entry.name)
+            && includes(&selection.variants, protocol::VARIANT)
+        {
             plan.add_protocol(entry);
         }
     }
-    plan.checks.retain(|(_, settings)| selection.engine.is_none_or(|only| settings.engine == only));
+    plan.checks
+        .retain(|(_, settings)| selection.engine.is_none_or(|only| settings.engine == only));
     plan.checks
 }
 
 /// The chosen pairs of which there can be no check, because the code would not compile.
 pub(crate) fn impossible(selection: &Selection) -> Vec<(String, String)> {
     let pairs = pairs(selection).filter(|&pair| !can_run(pair));
-    pairs.map(|(scenario, variant)| (scenario.to_string(), variant.name.to_owned())).collect()
+    pairs
+        .map(|(scenario, variant)| (scenario.to_string(), variant.name.to_owned()))
+        .collect()
 }
 
 fn pairs(selection: &Selection) -> impl Iterator<Item = (Scenario, &'static Variant)> {
-    let scenarios = Scenario::ALL.iter().filter(|one| includes(&selection.scenarios, one.name()));
+    let scenarios = Scenario::ALL
+        .iter()
+        .filter(|one| includes(&selection.scenarios, one.name()));
     scenarios.flat_map(|&scenario| {
         (Variant::chosen(&selection.variants).into_iter()).map(move |variant| (scenario, variant))
     })
@@ -74,11 +83,24 @@ impl Plan<'_> {
         if self.selection.is_sized() {
             return self.add_size(label(self.chosen_size(), false), &small);
         }
-        let large = if scenario.has_three_threads() { LARGE_SIZE_OF_THREE_THREADS } else { LARGE_SIZE };
+        let large = if scenario.has_three_threads() {
+            LARGE_SIZE_OF_THREE_THREADS
+        } else {
+            LARGE_SIZE
+        };
         self.add_default_sizes(label(large, false), small);
-        if variant.with_ring_of_four.is_some() && scenario.is_polled() && !scenario.has_three_threads() {
+        if variant.with_ring_of_four.is_some()
+            && scenario.is_polled()
+            && !scenario.has_three_threads()
+        {
             let ring = Some(4);
-            self.add_search(Label { ring, ..label(RING_SIZE, false) }, Some(Engine::Graph));
+            self.add_search(
+                Label {
+                    ring,
+                    ..label(RING_SIZE, false)
+                },
+                Some(Engine::Graph),
+            );
         }
         if label(SAMPLED_SIZE, true).crowded {
             self.add_sample(label(SAMPLED_SIZE, true));
@@ -103,7 +125,10 @@ impl Plan<'_> {
     }
 
     fn chosen_size(&self) -> Size {
-        (self.selection.adds.unwrap_or(OTHER_SIZE.0), self.selection.reads.unwrap_or(OTHER_SIZE.1))
+        (
+            self.selection.adds.unwrap_or(OTHER_SIZE.0),
+            self.selection.reads.unwrap_or(OTHER_SIZE.1),
+        )
     }
 
     fn add_default_sizes(&mut self, large: Label, small: Label) {
@@ -118,10 +143,18 @@ impl Plan<'_> {
         let scenario = Scenario::named(&label.scenario);
         let has_two_writers = scenario.is_some_and(Scenario::has_two_writers);
         let has_three_threads = scenario.is_some_and(Scenario::has_three_threads);
-        let operations = (label.adds + label.reads) * if has_two_writers || has_three_threads { 2 } else { 1 };
-        let is_too_large_for_shuttle = operations > MOST_FOR_DEPTH_FIRST && self.selection.preemptions.is_none();
+        let operations = (label.adds + label.reads)
+            * if has_two_writers || has_three_threads {
+                2
+            } else {
+                1
+            };
+        let is_too_large_for_shuttle =
+            operations > MOST_FOR_DEPTH_FIRST && self.selection.preemptions.is_none();
         match self.selection.engine {
-            None if label.adds > small.adds || label.reads > small.reads => self.add_search(label, Some(Engine::Graph)),
+            None if label.adds > small.adds || label.reads > small.reads => {
+                self.add_search(label, Some(Engine::Graph))
+            }
             Some(Engine::Shuttle) if is_too_large_for_shuttle => {
                 let crowded = label.variant != protocol::VARIANT
                     && !has_three_threads

@@ -6,7 +6,9 @@ use crate::check::{Finding, Property, Report, Scenario, Verdict};
 pub(super) fn on_default_claims(report: &Report, judged: &[Property]) -> Option<String> {
     let violated = report.violated();
     // No choice of claims excuses these.
-    let is_faulty = Property::ALWAYS.iter().any(|fault| violated.contains(fault));
+    let is_faulty = Property::ALWAYS
+        .iter()
+        .any(|fault| violated.contains(fault));
     if violated.is_empty() || is_faulty {
         return None;
     }

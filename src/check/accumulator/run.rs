@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use super::advice;
 use super::describe::Check;
-use crate::check::counterexample::{Label, Saved};
 use crate::check::cause::{Cause, Doubt};
+use crate::check::counterexample::{Label, Saved};
 use crate::check::settings::Settings;
 use crate::check::shrink::shrink;
 use crate::check::trial::AnyTrial;
@@ -98,7 +98,11 @@ impl<H> Check<H> {
                 cross_checks: false,
                 ..self.settings.clone()
             };
-            [self.explore(scenario, label, &alone), self.explore(scenario, small, &self.settings)].concat()
+            [
+                self.explore(scenario, label, &alone),
+                self.explore(scenario, small, &self.settings),
+            ]
+            .concat()
         };
         let findings = self.labels(adds, reads).into_iter().flat_map(run);
         let mut report = Report::new(findings.collect());
@@ -113,8 +117,12 @@ impl<H> Check<H> {
 
     fn explore(&self, scenario: Scenario, label: Label, settings: &Settings) -> Vec<Finding> {
         let deadline = settings.deadline();
-        let mut findings = self.trial(scenario, label, deadline).run(settings, deadline);
-        shrink(&mut findings, settings, deadline, |label, deadline| self.trial(scenario, label, deadline));
+        let mut findings = self
+            .trial(scenario, label, deadline)
+            .run(settings, deadline);
+        shrink(&mut findings, settings, deadline, |label, deadline| {
+            self.trial(scenario, label, deadline)
+        });
         findings
     }
 
@@ -127,7 +135,12 @@ impl<H> Check<H> {
         if claim == Property::Monotonic && self.reads < 2 {
             cause.push_str(", which needs at least 2 reads");
         }
-        Finding::unexplored(&label, claim, self.settings.engine, Doubt(Cause::NothingToJudge, cause))
+        Finding::unexplored(
+            &label,
+            claim,
+            self.settings.engine,
+            Doubt(Cause::NothingToJudge, cause),
+        )
     }
 
     fn advice(&self, report: &Report) -> Vec<String> {

@@ -33,10 +33,16 @@ pub(crate) fn follow(execution: &mut Execution, script: &Graph) -> Result<(), As
             None => Astray::Diverged(id),
         };
         if execution.is_over() {
-            return Err(if promise.is_some() { astray } else { Astray::Crashed });
+            return Err(if promise.is_some() {
+                astray
+            } else {
+                Astray::Crashed
+            });
         }
         let thread = threads[event.thread];
-        let op = execution.pending(thread).filter(|op| op.is_same_call(&event.op));
+        let op = execution
+            .pending(thread)
+            .filter(|op| op.is_same_call(&event.op));
         let op = op.ok_or(astray)?;
         if let Some(object) = objects.get_mut(event.op.object) {
             let is_new = || execution.state().graph.objects[op.object].last_access == NONE;
@@ -62,7 +68,11 @@ pub(crate) fn follow(execution: &mut Execution, script: &Graph) -> Result<(), As
 
         let graph = &mut execution.state().graph;
         let Some(made) = graph.events.get(id) else {
-            return Err(if promise.is_some() { astray } else { Astray::Crashed });
+            return Err(if promise.is_some() {
+                astray
+            } else {
+                Astray::Crashed
+            });
         };
         if made.kind != event.kind {
             return Err(astray);

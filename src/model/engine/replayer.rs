@@ -15,7 +15,11 @@ use crate::model::rt::step::Choice;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Misfit {
     #[error("step {at} should be a {expected}, but is {found}")]
-    Diverged { at: usize, expected: Step, found: String },
+    Diverged {
+        at: usize,
+        expected: Step,
+        found: String,
+    },
     #[error("with the orderings that the code has now, the memory model forbids its stale reads")]
     Forbidden,
     #[error(transparent)]
@@ -87,18 +91,30 @@ struct Replayer<'a> {
 impl Replayer<'_> {
     fn take(&mut self, at: usize) -> Result<(), Misfit> {
         let expected @ Step(thread, kind, object, detail) = self.schedule.steps[at];
-        let diverged = |found: String| Misfit::Diverged { at: at + 1, expected, found };
+        let diverged = |found: String| Misfit::Diverged {
+            at: at + 1,
+            expected,
+            found,
+        };
         self.run_hidden(thread, at);
         if self.execution.is_over() {
             return Ok(());
         }
-        let op = self.execution.pending(thread).ok_or_else(|| diverged("the thread's end".into()))?;
+        let op = self
+            .execution
+            .pending(thread)
+            .ok_or_else(|| diverged("the thread's end".into()))?;
         let number = (op.object != NONE).then(|| self.objects.number(op.object));
         let steps = [op.method.step, op.method.unwritten.map(|(_, step)| step)];
         if kind == StepKind::Wait && detail.is_none() && self.is_only_queueing(&op, at) {
             return Ok(());
         }
-        let found = Step(thread, op.method.step.unwrap_or(StepKind::Wait), number, None);
+        let found = Step(
+            thread,
+            op.method.step.unwrap_or(StepKind::Wait),
+            number,
+            None,
+        );
         let is_queueing = kind == StepKind::Wait && op.method.step == Some(StepKind::Lock);
         if number != object || !steps.contains(&Some(kind)) && !is_queueing {
             return Err(diverged(format!("a {found}")));
@@ -129,7 +145,9 @@ impl Replayer<'_> {
     /// holds others up for good, as a writer does that never gets its lock.
     fn is_only_queueing(&self, op: &Op, at: usize) -> bool {
         let thread = self.schedule.steps[at].0;
-        let goes_on = self.schedule.steps[at + 1..].iter().any(|step| step.0 == thread);
+        let goes_on = self.schedule.steps[at + 1..]
+            .iter()
+            .any(|step| step.0 == thread);
         op.method.awaits != Awaits::Nothing && op.method.step != Some(StepKind::Wait)
             || goes_on && op.method.step == Some(StepKind::Lock) && op.method.unwritten.is_none()
     }
@@ -137,9 +155,15 @@ impl Replayer<'_> {
     /// Runs what the schedule leaves out, up to the thread's next step from `at` on.
     fn run_hidden(&mut self, thread: usize, at: usize) {
         while let Some(op) = self.execution.pending(thread) {
-            let next = || self.schedule.steps[at..].iter().find(|step| step.0 == thread);
+            let next = || {
+                self.schedule.steps[at..]
+                    .iter()
+                    .find(|step| step.0 == thread)
+            };
             let is_hidden = match op.method.class {
-                Class::Spurious | Class::Choose => next().is_some_and(|step| Some(step.1) != op.method.step),
+                Class::Spurious | Class::Choose => {
+                    next().is_some_and(|step| Some(step.1) != op.method.step)
+                }
                 _ => op.method.step.is_none(),
             };
             if !is_hidden || self.execution.is_over() || self.execution.state().is_blocked(&op) {
@@ -153,7 +177,9 @@ impl Replayer<'_> {
     }
 
     fn rank(&mut self) -> Choice {
-        self.ranks.next().map_or(Choice::Newest, |&rank| Choice::Rank(rank.min(1 << 24)))
+        self.ranks
+            .next()
+            .map_or(Choice::Newest, |&rank| Choice::Rank(rank.min(1 << 24)))
     }
 
     /// `None` if the schedule names a store that there is not, or one that makes the thread wait.
@@ -165,15 +191,21 @@ impl Replayer<'_> {
         number: Option<usize>,
     ) -> Result<Option<Choice>, Misfit> {
         let graph = &mut self.execution.state().graph;
-        let mut stores: Vec<_> = graph.stores_from(graph.objects[op.object].last_access).collect();
-        let writes = |store: usize| matches!(op.effect(graph.value(op.object, store)), Effect::Write(_));
+        let mut stores: Vec<_> = graph
+            .stores_from(graph.objects[op.object].last_access)
+            .collect();
+        let writes =
+            |store: usize| matches!(op.effect(graph.value(op.object, store)), Effect::Write(_));
         let must_fail = op.method.unwritten.is_some_and(|(_, step)| step == kind)
             && op.method.step != Some(kind);
         let store = match number {
             None if must_fail => stores.iter().copied().find(|&store| !writes(store)),
             None => Some(graph.objects[op.object].newest),
             Some(number) if number >= stores.len() && self.promise.is_none() => {
-                self.promise = self.schedule.promise.map(|value| (op.object, number, value));
+                self.promise = self
+                    .schedule
+                    .promise
+                    .map(|value| (op.object, number, value));
                 return Ok(self.schedule.promise.map(Choice::ReadAhead));
             }
             Some(number) => {
@@ -182,7 +214,8 @@ impl Replayer<'_> {
             }
         };
         let fits = |&store: &usize| {
-            op.effect(graph.value(op.object, store)) != Effect::Wait && !(must_fail && writes(store))
+            op.effect(graph.value(op.object, store)) != Effect::Wait
+                && !(must_fail && writes(store))
         };
         let Some(store) = store.filter(fits) else {
             return Ok(None);
@@ -190,9 +223,15 @@ impl Replayer<'_> {
         // Saved ranks must stay as they are, and a promise can be judged only once it is kept.
         let is_allowed = match self.schedule.ranks.is_empty() {
             true => may_read(graph, thread, op, store),
-            false => self.promise.is_some() || store == graph.objects[op.object].newest || may_read(&mut graph.clone(), thread, op, store),
+            false => {
+                self.promise.is_some()
+                    || store == graph.objects[op.object].newest
+                    || may_read(&mut graph.clone(), thread, op, store)
+            }
         };
-        is_allowed.then_some(Some(Choice::Read(store))).ok_or(Misfit::Forbidden)
+        is_allowed
+            .then_some(Some(Choice::Read(store)))
+            .ok_or(Misfit::Forbidden)
     }
 
     fn keep_promise(&mut self) -> Result<(), Misfit> {
@@ -200,7 +239,9 @@ impl Replayer<'_> {
             return Ok(());
         };
         let graph = &mut self.execution.state().graph;
-        let stores: Vec<_> = graph.stores_from(graph.objects[object].last_access).collect();
+        let stores: Vec<_> = graph
+            .stores_from(graph.objects[object].last_access)
+            .collect();
         if stores.len() > number {
             if stores[0] == INITIAL || graph.events[stores[0]].value != value {
                 return Err(Misfit::Forbidden);

@@ -211,7 +211,9 @@ impl Graph {
     /// that happens before it, or that such a load has read. `last` names the accesses.
     pub(crate) fn floor(&self, previous: usize, last: usize) -> usize {
         let happened = self.happened(previous);
-        let seen = self.accesses_from(last).filter(|(_, it)| it.is_in(happened));
+        let seen = self
+            .accesses_from(last)
+            .filter(|(_, it)| it.is_in(happened));
         let ranks = seen.map(|(_, access)| self.coherence_key(access) / 2);
         ranks.max().unwrap_or(0)
     }
@@ -248,7 +250,13 @@ impl Graph {
 
     /// As [`add_read`](Self::add_read), for a `source` that may be [`PROMISED`].
     #[inline]
-    pub(crate) fn add_read_of(&mut self, thread: usize, op: &Op, source: usize, value: u64) -> usize {
+    pub(crate) fn add_read_of(
+        &mut self,
+        thread: usize,
+        op: &Op,
+        source: usize,
+        value: u64,
+    ) -> usize {
         let (kind, order) = match op.effect(value) {
             Effect::Read => (Kind::Load, op.orders.1),
             Effect::Write(_) => (Kind::Take, op.orders.0),
@@ -402,7 +410,8 @@ impl Graph {
                 (1, NONE)
             }
         };
-        self.clocks.include(CLOCKS * event + HAPPENED, thread, index);
+        self.clocks
+            .include(CLOCKS * event + HAPPENED, thread, index);
         self.clocks.include(CLOCKS * event + CAUSES, thread, index);
         self.events.push(Event {
             op: *op,

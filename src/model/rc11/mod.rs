@@ -50,7 +50,8 @@ struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     fn new(all: &'a [Event]) -> Self {
-        let matters = |&id: &usize| !matches!(all[id].kind, Kind::Note | Kind::Choice | Kind::Attempt);
+        let matters =
+            |&id: &usize| !matches!(all[id].kind, Kind::Note | Kind::Choice | Kind::Attempt);
         let ids: Vec<_> = (0..all.len()).filter(matters).collect();
         let events: Vec<_> = ids.iter().map(|&id| &all[id]).collect();
         let source = |event: &&Event| ids.binary_search(&event.source).ok();
@@ -172,7 +173,8 @@ impl<'a> Execution<'a> {
             .or(&elsewhere.then(hb).then(&elsewhere))
             .or(mo_or_rb);
         let (after_fence, before_fence) = (fences.then(hb), hb.then(&fences));
-        let between_fences = (after_fence.then(eco).then(&before_fence)).or(&after_fence.then(&fences));
+        let between_fences =
+            (after_fence.then(eco).then(&before_fence)).or(&after_fence.then(&fences));
         (after_fence.or(&seq_cst))
             .then(&scb)
             .then(&before_fence.or(&seq_cst))

@@ -75,7 +75,8 @@ impl Relation {
                 let middle = first + word.trailing_zeros() as usize;
                 word &= word - 1;
                 for column in 0..self.width {
-                    result.words[a * self.width + column] |= next.words[middle * self.width + column];
+                    result.words[a * self.width + column] |=
+                        next.words[middle * self.width + column];
                 }
             }
         }
@@ -87,7 +88,8 @@ impl Relation {
             for a in 0..self.size {
                 if self.has(a, middle) {
                     for column in 0..self.width {
-                        self.words[a * self.width + column] |= self.words[middle * self.width + column];
+                        self.words[a * self.width + column] |=
+                            self.words[middle * self.width + column];
                     }
                 }
             }

@@ -14,8 +14,12 @@ const LOAD: Class = Class::Read(|_, _| Effect::Read);
 
 pub(crate) static READ: Method = Method::new("read", StepKind::Read, LOAD).plain();
 pub(crate) static WRITE: Method = Method::new("write", StepKind::Write, Class::Store).plain();
-pub(crate) static REPLACE: Method =
-    Method::new("write", StepKind::Write, Class::Read(|_, _| Effect::Write(0))).plain();
+pub(crate) static REPLACE: Method = Method::new(
+    "write",
+    StepKind::Write,
+    Class::Read(|_, _| Effect::Write(0)),
+)
+.plain();
 pub(crate) static RAW_READ: Method = Method::new("read", StepKind::Read, LOAD).raw();
 pub(crate) static RAW_WRITE: Method = Method::new("write", StepKind::Write, Class::Store).raw();
 
@@ -73,7 +77,11 @@ pub(crate) fn describe(value: &impl Debug) {
 }
 
 /// A call of `UnsafeCell::get`. `cell` is asked for only once the cell is known to be alive.
-pub(crate) fn lend<'a, T: ?Sized + 'a>(id: &Id, cell: impl FnOnce() -> &'a UnsafeCell<T>, site: Site) -> *mut T {
+pub(crate) fn lend<'a, T: ?Sized + 'a>(
+    id: &Id,
+    cell: impl FnOnce() -> &'a UnsafeCell<T>,
+    site: Site,
+) -> *mut T {
     static GET: Method = Method::new("get", StepKind::Read, LOAD).raw();
     let (word, cell) = (access(id, &GET, site), cell());
     if let Some(word) = word {

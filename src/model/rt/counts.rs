@@ -32,7 +32,9 @@ pub(crate) enum Use {
     /// It makes or drops a weak handle.
     ChangeWeak,
     /// Its result depends on the counts. `is_unique`: its caller owns the only handle.
-    Observe { is_unique: bool },
+    Observe {
+        is_unique: bool,
+    },
 }
 
 /// Has the execution follow a new allocation. One that was made outside it acts as std's.
@@ -41,7 +43,9 @@ pub(crate) fn register(address: usize, type_name: &'static str, site: Option<Sit
         let rules = &state.rules;
         let is_visible = |what: &str| {
             let mut visible = rules.visible.iter();
-            visible.any(|it| it.strip_prefix(what).and_then(|it| it.strip_suffix('>')) == Some(type_name))
+            visible.any(|it| {
+                it.strip_prefix(what).and_then(|it| it.strip_suffix('>')) == Some(type_name)
+            })
         };
         let visibility = if rules.counts_all_visible || is_visible("counts of Arc<") {
             Visibility::Everything
@@ -158,13 +162,20 @@ impl State {
         let Some((now, counts)) = self.last_event().zip(self.arcs.get(&address)) else {
             return true;
         };
-        let mut changes = counts.changes.iter().zip(self.graph.happened(now)).enumerate();
+        let mut changes = counts
+            .changes
+            .iter()
+            .zip(self.graph.happened(now))
+            .enumerate();
         changes.all(|(thread, (change, seen))| thread == self.current || change <= seen)
     }
 
     /// The first `Arc` whose value is still alive, unless a static may hold it.
     pub(crate) fn leak(&self) -> Option<Crash> {
-        let alive = self.arcs.values().filter(|it| it.remains.is_none() && !self.has_statics);
+        let alive = self
+            .arcs
+            .values()
+            .filter(|it| it.remains.is_none() && !self.has_statics);
         let first = alive.min_by_key(|counts| counts.serial)?;
         Some(Crash::Leak(first.type_name, first.site))
     }

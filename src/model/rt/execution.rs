@@ -1,6 +1,9 @@
 //! An execution, as an engine drives it.
 
-#![expect(unsafe_code, reason = "model threads reach the state from their own stacks")]
+#![expect(
+    unsafe_code,
+    reason = "model threads reach the state from their own stacks"
+)]
 
 use std::cell::{RefCell, RefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -176,7 +179,11 @@ impl Execution {
 
     pub(crate) fn loops(&self) -> Vec<Stopped> {
         let state = &mut *self.state();
-        let threads = 0..if state.has_coasted() { 0 } else { state.threads.len() };
+        let threads = 0..if state.has_coasted() {
+            0
+        } else {
+            state.threads.len()
+        };
         let stopped = |thread| {
             Some(Stopped {
                 thread,
@@ -228,7 +235,10 @@ impl Execution {
 
     /// Returns how many operations the thread made.
     fn coast_alone(&mut self, thread: usize, fuel: usize) -> usize {
-        let Some(op) = self.pending(thread).filter(|_| self.state().crash.is_none()) else {
+        let Some(op) = self
+            .pending(thread)
+            .filter(|_| self.state().crash.is_none())
+        else {
             return 0;
         };
         let mut state = self.state();

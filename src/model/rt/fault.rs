@@ -38,7 +38,9 @@ pub(crate) enum Limit {
     Steps,
     #[error("loom's history of {0} stores per atomic overflowed, so old values went unread")]
     History(usize),
-    #[error("a loop repeats for over {MAX_PATIENCE} steps and then ends by itself: shorten it for the check")]
+    #[error(
+        "a loop repeats for over {MAX_PATIENCE} steps and then ends by itself: shorten it for the check"
+    )]
     LongLoop,
     #[error("too many threads: this engine runs {0}, the first one included")]
     Threads(usize),
@@ -75,7 +77,10 @@ pub(crate) enum Limit {
 impl Limit {
     /// Whether the executions that are left may still be explored.
     pub(crate) fn lets_search_go_on(&self) -> bool {
-        matches!(self, Self::History(_) | Self::HiddenState(_) | Self::RawCell(..))
+        matches!(
+            self,
+            Self::History(_) | Self::HiddenState(_) | Self::RawCell(..)
+        )
     }
 }
 

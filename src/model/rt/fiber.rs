@@ -4,7 +4,10 @@
 //! that the program cannot reach, and could abort the process. Its stack is leaked instead, since
 //! something may still borrow from it. A search therefore stops after a few crashes.
 
-#![expect(unsafe_code, reason = "a coroutine is suspended from deep in its own stack")]
+#![expect(
+    unsafe_code,
+    reason = "a coroutine is suspended from deep in its own stack"
+)]
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;

@@ -95,7 +95,9 @@ impl State {
             .take_while(|&(id, _)| id >= since)
             .filter(|(_, it)| it.thread == thread && it.is_read() && it.op.is_same_call(&op))
             .take(MOST_CALLS_PER_TURN)
-            .find_map(|(start, _)| self.repeats(steps, steps.len() - steps.binary_search(&start).ok()?))
+            .find_map(|(start, _)| {
+                self.repeats(steps, steps.len() - steps.binary_search(&start).ok()?)
+            })
     }
 
     /// Whether the last `turn` of `steps` are a turn that has repeated often enough.
@@ -136,7 +138,8 @@ impl State {
         let steps = &self.threads[thread].steps;
         let turn = || (steps[steps.len() - length..].iter()).map(|&id| &self.graph.events[id]);
         let is_written = |object| turn().any(|it| it.is_write() && it.op.object == object);
-        let stale = |it: &Event| (it.kind == Kind::Load && !is_written(it.op.object)).then_some(it.value);
+        let stale =
+            |it: &Event| (it.kind == Kind::Load && !is_written(it.op.object)).then_some(it.value);
         (turn().filter(|it| it.kind != Kind::Put))
             .map(|it| (it.op, stale(it)))
             .collect()

@@ -66,13 +66,19 @@ impl Id {
     /// Names the object in a counterexample.
     #[inline]
     pub(crate) fn name(&self, name: Arguments<'_>) {
-        describing(|labels, _| labels.objects.push((self.assign(reserve_ids()), name.to_string())));
+        describing(|labels, _| {
+            labels
+                .objects
+                .push((self.assign(reserve_ids()), name.to_string()))
+        });
     }
 
     /// Returns the id that it ends up with. Checks that run at once may share a static.
     fn assign(&self, id: u64) -> u64 {
         // Relaxed: an id stands for nothing else in memory.
-        self.0.compare_exchange(0, id, Relaxed, Relaxed).map_or_else(|other| other, |_| id)
+        self.0
+            .compare_exchange(0, id, Relaxed, Relaxed)
+            .map_or_else(|other| other, |_| id)
     }
 
     fn address(&self) -> usize {
@@ -126,7 +132,10 @@ impl Word {
         with(|state| {
             let side = &mut state.objects[self.0].side;
             let side = side.get_or_insert_with(|| Box::new(S::default()));
-            access(side.downcast_mut().expect("an object keeps one type beside it"))
+            access(
+                side.downcast_mut()
+                    .expect("an object keeps one type beside it"),
+            )
         })
     }
 }
@@ -169,7 +178,10 @@ impl State {
 
     /// The object that was at the address of `id`, which holds no id any more.
     fn dangling(&mut self, id: &Id) -> usize {
-        let was_here = self.freed.iter().rfind(|(address, _)| *address == id.address());
+        let was_here = self
+            .freed
+            .iter()
+            .rfind(|(address, _)| *address == id.address());
         was_here.map(|&(_, object)| object).unwrap_or_else(|| {
             let object = self.add_object(0, Notation::Hidden, false);
             self.objects[object].freed_by = Some(usize::MAX);

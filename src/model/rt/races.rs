@@ -36,7 +36,9 @@ impl State {
         }
         let object = &mut self.objects[event.op.object];
         match (is_plain, event.is_write()) {
-            (true, true) => (object.last_plain_write, object.has_plain_read) = (Some(access), false),
+            (true, true) => {
+                (object.last_plain_write, object.has_plain_read) = (Some(access), false)
+            }
             (true, false) => object.has_plain_read = true,
             (false, _) => {}
         }

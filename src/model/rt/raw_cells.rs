@@ -50,13 +50,15 @@ pub(super) fn watch<T: ?Sized>(object: usize, cell: &UnsafeCell<T>) {
             cell.writers.push(last_call);
             state.doubt_unordered(object, last_call);
         }
-            // SAFETY: no other model thread is running, and `MaybeUninit` may hold any byte.
-            cell.bytes = unsafe { std::slice::from_raw_parts(value.cast(), length) }.to_vec();
-            (cell.address, cell.last_call) = (value.addr(), Some(now));
-            if state.unordered_with(object, now).is_some() {
-                state.bounds.insert(Bound::RawCell);
-            }
-            cell.writers.iter().for_each(|&it| state.doubt_unordered(object, it));
+        // SAFETY: no other model thread is running, and `MaybeUninit` may hold any byte.
+        cell.bytes = unsafe { std::slice::from_raw_parts(value.cast(), length) }.to_vec();
+        (cell.address, cell.last_call) = (value.addr(), Some(now));
+        if state.unordered_with(object, now).is_some() {
+            state.bounds.insert(Bound::RawCell);
+        }
+        cell.writers
+            .iter()
+            .for_each(|&it| state.doubt_unordered(object, it));
         state.objects[object].side = Some(cell);
     });
 }
@@ -65,13 +67,21 @@ impl State {
     fn unordered_with(&self, object: usize, call: usize) -> Option<&Event> {
         let graph = &self.graph;
         let mut accesses = graph.accesses_from(graph.objects[object].last_access);
-        let is_ordered = |other| graph.happens_before(other, call) || graph.happens_before(call, other);
-        accesses.find(|&(other, _)| !is_ordered(other)).map(|(_, it)| it)
+        let is_ordered =
+            |other| graph.happens_before(other, call) || graph.happens_before(call, other);
+        accesses
+            .find(|&(other, _)| !is_ordered(other))
+            .map(|(_, it)| it)
     }
 
     fn doubt_unordered(&mut self, object: usize, writer: usize) {
         if let Some(other) = self.unordered_with(object, writer) {
-            let place = |event: &Event| event.op.site.map(|at| format!("{}:{}", at.file(), at.line()));
+            let place = |event: &Event| {
+                event
+                    .op
+                    .site
+                    .map(|at| format!("{}:{}", at.file(), at.line()))
+            };
             let [writer, other] = [&self.graph.events[writer], other].map(place);
             let limit = Limit::RawCell(writer.unwrap_or_default(), other.unwrap_or_default());
             self.limit.get_or_insert(limit);

@@ -230,7 +230,9 @@ impl State {
         let unwinding = self.threads.iter().filter(|thread| thread.is_unwinding);
         let first = unwinding.filter_map(|thread| thread.panic.as_ref());
         let is_unexpected = |(_, panic): &&(usize, Panic)| !self.expects(panic);
-        let first = first.filter(is_unexpected).min_by_key(|(number, _)| *number);
+        let first = first
+            .filter(is_unexpected)
+            .min_by_key(|(number, _)| *number);
         let first = first.map(|(_, panic)| Crash::Panic(panic.clone()));
         self.crash.get_or_insert(first.unwrap_or(crash));
     }

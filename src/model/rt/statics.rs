@@ -24,8 +24,10 @@ use super::object::{Fresh, Id, Word};
 const fn is_const_evaluated() -> bool {
     const PAYLOAD: u32 = 1;
     let nan = black_box(f32::from_bits(0x7fc0_0000 | PAYLOAD));
-    cfg!(all(not(miri), any(target_arch = "x86_64", target_arch = "aarch64")))
-        && (nan + black_box(1.0)).to_bits() & PAYLOAD == 0
+    cfg!(all(
+        not(miri),
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )) && (nan + black_box(1.0)).to_bits() & PAYLOAD == 0
 }
 
 /// A `T` of which each execution has its own copy, if it was made in a constant.
@@ -80,13 +82,20 @@ impl<T: ?Sized> PerExecution<T> {
             // SAFETY: every use of the value waits for this, so nothing writes to it meanwhile.
             unsafe { std::slice::from_raw_parts(original.cast(), layout.size()) }.into()
         });
-        let Some(word) = self.origin.id.word(Fresh::default).filter(|_| layout.size() > 0) else {
+        let Some(word) = self
+            .origin
+            .id
+            .word(Fresh::default)
+            .filter(|_| layout.size() > 0)
+        else {
             return &self.value;
         };
         with(|state| state.has_statics = true);
         let address = word.beside(|Copied(copied)| {
             // SAFETY: `pristine` has the bytes of the constant at `original`, and is not empty.
-            copied.get_or_insert_with(|| unsafe { copy(original, pristine, layout) }).0
+            copied
+                .get_or_insert_with(|| unsafe { copy(original, pristine, layout) })
+                .0
         });
         // SAFETY: the copy is a `T`, and is freed only through `&mut self`.
         unsafe { &*relocate(original, address) }
@@ -97,7 +106,9 @@ impl<T: ?Sized> PerExecution<T> {
         if let Some((address, drop_copy)) = self.origin.take_copy() {
             let (size, original) = (size_of_val(&self.value), ptr::from_mut(&mut self.value));
             // SAFETY: both are a `T` of that size, and `&mut self` shows that neither is borrowed.
-            unsafe { ptr::swap_nonoverlapping(original.cast::<MaybeUninit<u8>>(), address.cast(), size) };
+            unsafe {
+                ptr::swap_nonoverlapping(original.cast::<MaybeUninit<u8>>(), address.cast(), size)
+            };
             drop_copy();
         }
         // Whatever the caller puts there is no constant.
@@ -127,7 +138,9 @@ unsafe fn copy<T: ?Sized>(
     // SAFETY: the allocation has `T`'s layout, and the closure is called at most once.
     let drop_copy: Box<dyn FnOnce() + '_> = Box::new(move || drop(unsafe { Box::from_raw(value) }));
     // SAFETY: only the lifetime changes. The closure is called while the original `T` lives.
-    (address, unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(drop_copy) })
+    (address, unsafe {
+        std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(drop_copy)
+    })
 }
 
 /// A pointer to `address`, with the length or the vtable of `original`.
@@ -157,5 +170,8 @@ impl Drop for Origin {
 #[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 #[test]
 fn a_constant_is_told_from_a_call() {
-    assert_eq!([const { is_const_evaluated() }, is_const_evaluated()], [true, false]);
+    assert_eq!(
+        [const { is_const_evaluated() }, is_const_evaluated()],
+        [true, false]
+    );
 }

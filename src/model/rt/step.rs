@@ -52,7 +52,11 @@ impl State {
         }
         if self.rules.collects_sites && op.method.is_audited && order > Order::Relaxed {
             let (if_written, if_not) = roles(&op);
-            let role = if kind == Kind::Load { if_not } else { if_written };
+            let role = if kind == Kind::Load {
+                if_not
+            } else {
+                if_written
+            };
             (self.sites).extend(op.site.map(|site| OrderSite { site, role, order }));
         }
         if id >= MAX_STEPS {
@@ -97,7 +101,11 @@ impl State {
                 if matches!(op.method.class, Class::Spurious) {
                     self.assumptions.insert(Assumption::OneSpurious);
                 }
-                let option = if let Choice::Option(option) = choice { option } else { 0 };
+                let option = if let Choice::Option(option) = choice {
+                    option
+                } else {
+                    0
+                };
                 graph.add(thread, op, Kind::Choice, option)
             }
             Class::Spawn => {
@@ -109,8 +117,13 @@ impl State {
             Class::Start => graph.add_after(thread, op, Kind::Start, self.threads[thread].spawn),
             Class::Join => {
                 let joined = &mut self.threads[op.operands[0] as usize];
- self.unjoined -= usize::from(!std::mem::replace(&mut joined.is_joined, true));
-                graph.add_after(thread, op, Kind::Join, graph.threads[op.operands[0] as usize])
+                self.unjoined -= usize::from(!std::mem::replace(&mut joined.is_joined, true));
+                graph.add_after(
+                    thread,
+                    op,
+                    Kind::Join,
+                    graph.threads[op.operands[0] as usize],
+                )
             }
             Class::Exit => graph.add(thread, op, Kind::Exit, 0),
             Class::Note => graph.add(thread, op, Kind::Note, 0),

@@ -109,7 +109,9 @@ impl<T> Default for Found<T> {
 impl<T: Ord> Found<T> {
     /// Whether there is a data race, a crash or a memory fault.
     pub(crate) fn is_faulty(&self) -> bool {
-        self.witnesses.keys().any(|wrong| !matches!(wrong, Wrong::Claim(_)))
+        self.witnesses
+            .keys()
+            .any(|wrong| !matches!(wrong, Wrong::Claim(_)))
     }
 
     /// The first limit is kept, except that one which says more replaces one which says less.
@@ -120,13 +122,21 @@ impl<T: Ord> Found<T> {
             Limit::HiddenThreadLocal(_) => 3,
             _ => 1,
         };
-        if self.limit.as_ref().is_none_or(|old| weight(old) < weight(&limit)) {
+        if self
+            .limit
+            .as_ref()
+            .is_none_or(|old| weight(old) < weight(&limit))
+        {
             self.limit = Some(limit);
         }
     }
 
     pub(super) fn offer(&mut self, wrong: Wrong, witness: Witness) {
-        if self.witnesses.get(&wrong).is_none_or(|best| witness.cost < best.cost) {
+        if self
+            .witnesses
+            .get(&wrong)
+            .is_none_or(|best| witness.cost < best.cost)
+        {
             self.witnesses.insert(wrong, witness);
         }
     }
@@ -136,7 +146,10 @@ impl<T: Ord> Found<T> {
         self.counts.add(later.counts);
         self.outcomes.extend(later.outcomes);
         (later.witnesses.into_iter()).for_each(|(wrong, witness)| self.offer(wrong, witness));
-        later.limit.into_iter().for_each(|limit| self.note_limit(limit));
+        later
+            .limit
+            .into_iter()
+            .for_each(|limit| self.note_limit(limit));
         self.bounds.extend(later.bounds);
         self.assumptions.extend(later.assumptions);
         self.sites.extend(later.sites);

@@ -80,12 +80,22 @@ impl<T: Ord + Send + 'static> Part<T> {
                 _ if is_complete => &mut counts.complete,
                 _ => &mut counts.blocked,
             } += 1;
-            findings.loops.extend(ending.loops.iter().map(|it| it.stopped.key).filter(|&key| key != 0));
-            findings.assumptions.extend((run == Run::Buffered).then_some(Assumption::OnePromise));
+            findings.loops.extend(
+                ending
+                    .loops
+                    .iter()
+                    .map(|it| it.stopped.key)
+                    .filter(|&key| key != 0),
+            );
+            findings
+                .assumptions
+                .extend((run == Run::Buffered).then_some(Assumption::OnePromise));
             survey(findings, &mut execution.state());
         });
         let limit = execution.state().limit.take();
-        let is_meaningless = limit.as_ref().is_some_and(|limit| !limit.lets_search_go_on());
+        let is_meaningless = limit
+            .as_ref()
+            .is_some_and(|limit| !limit.lets_search_go_on());
         limit.into_iter().for_each(|limit| self.limit(limit));
         if is_meaningless {
             return;
@@ -96,7 +106,9 @@ impl<T: Ord + Send + 'static> Part<T> {
         let discovery = {
             let (state, mut probes) = (execution.state(), self.probes.borrow_mut());
             match run {
-                Run::Allowed if is_complete && is_sound && ending.explored == state.graph.events.len() => {
+                Run::Allowed
+                    if is_complete && is_sound && ending.explored == state.graph.events.len() =>
+                {
                     let seeks = self.plan.seeks_hidden_state;
                     probes.reorder(&self.runner, &state, outcome.as_ref(), seeks, &mut reruns)
                 }
@@ -120,7 +132,11 @@ impl<T: Ord + Send + 'static> Part<T> {
             Some(outcome) => self.take_outcome(&execution.state(), outcome),
             None => None,
         };
-        if self.plan.rules.reports_leaks && is_shown && is_sound && execution.state().leak().is_some() {
+        if self.plan.rules.reports_leaks
+            && is_shown
+            && is_sound
+            && execution.state().leak().is_some()
+        {
             self.confirm_leak(execution, spare);
         }
         self.take_faults(&execution.state(), ending.shown);
@@ -164,7 +180,9 @@ impl<T: Ord + Send + 'static> Part<T> {
         match crash {
             Crash::Race => {}
             Crash::UseAfterFree(_) | Crash::Leak(..) => self.offer(state, length, Wrong::Memory),
-            Crash::Deadlock | Crash::Hang | Crash::Panic(_) => self.offer(state, length, Wrong::Crash),
+            Crash::Deadlock | Crash::Hang | Crash::Panic(_) => {
+                self.offer(state, length, Wrong::Crash)
+            }
         }
         let mut findings = unpoisoned(&self.findings);
         findings.counts.crashes += 1;
@@ -181,12 +199,17 @@ impl<T: Ord + Send + 'static> Part<T> {
     }
 
     fn offer(&self, state: &State, length: usize, wrong: Wrong) {
-        let best = unpoisoned(&self.findings).witnesses.get(&wrong).map(|it| it.cost);
+        let best = unpoisoned(&self.findings)
+            .witnesses
+            .get(&wrong)
+            .map(|it| it.cost);
         let events = witness::needed(state, length, wrong);
         if let Some(best) = best.filter(|best| !best.reads_ahead) {
             let accesses = witness::accesses(&state.graph, &events);
             let is_tie = accesses == best.accesses;
-            if accesses > best.accesses || is_tie && self.ties.replace(self.ties.get() + 1) > MOST_TIES {
+            if accesses > best.accesses
+                || is_tie && self.ties.replace(self.ties.get() + 1) > MOST_TIES
+            {
                 return;
             }
         }
@@ -202,18 +225,26 @@ impl<T: Ord + Send + 'static> Part<T> {
 /// Notes what an execution touched.
 fn survey<T>(findings: &mut Found<T>, state: &mut State) {
     findings.bounds.extend(std::mem::take(&mut state.bounds));
-    findings.assumptions.extend(std::mem::take(&mut state.assumptions));
+    findings
+        .assumptions
+        .extend(std::mem::take(&mut state.assumptions));
     findings.sites.extend(std::mem::take(&mut state.sites));
     findings.threads = findings.threads.max(state.threads.len());
     if state.rules.collects_sites {
         findings.saw_raw_cell |= state.graph.events.iter().any(|it| it.op.method.is_raw);
-        findings.saw_pointer |= state.objects.iter().any(|it| it.notation == Notation::Pointer);
+        findings.saw_pointer |= state
+            .objects
+            .iter()
+            .any(|it| it.notation == Notation::Pointer);
     }
     if !findings.saw_sharing {
         let events = &state.graph.events;
-        findings.saw_access |= events.iter().any(|it| it.op.object != NONE || it.kind == Kind::Fence);
+        findings.saw_access |= events
+            .iter()
+            .any(|it| it.op.object != NONE || it.kind == Kind::Fence);
         let earlier = |event: usize| Some(events.get(events[event].earlier_access)?.thread);
-        findings.saw_sharing = (0..events.len()).any(|it| earlier(it).is_some_and(|other| other != events[it].thread));
+        findings.saw_sharing =
+            (0..events.len()).any(|it| earlier(it).is_some_and(|other| other != events[it].thread));
     }
 }
 
@@ -268,7 +299,8 @@ impl<T: Ord + Send + 'static> Host for Part<T> {
     }
 
     fn limit(&self, limit: Limit) {
-        self.is_final.set(self.is_final.get() || !limit.lets_search_go_on());
+        self.is_final
+            .set(self.is_final.get() || !limit.lets_search_go_on());
         self.note(|findings| findings.note_limit(limit));
     }
 

@@ -24,8 +24,13 @@ pub(crate) fn explore<T: Ord + Send + 'static>(model: ModelFn<T>, mut plan: Plan
     silence_panics();
     loop {
         let Some((engine, preemptions)) = engine(&plan.strategy) else {
-            let limit = Some(Limit::Engine("loom and shuttle need the feature `check`".to_owned()));
-            return Found { limit, ..Found::default() };
+            let limit = Some(Limit::Engine(
+                "loom and shuttle need the feature `check`".to_owned(),
+            ));
+            return Found {
+                limit,
+                ..Found::default()
+            };
         };
         let (mut findings, lesson) = pool::run(Arc::clone(&model), plan.clone(), engine);
         match lesson.or_else(|| findings.more_patience(&plan.rules)) {

@@ -14,11 +14,18 @@ pub(crate) type Classifier<T> = Arc<dyn Fn(&T) -> u32 + Send + Sync>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Strategy {
-    Graph { preemptions: Option<u8> },
+    Graph {
+        preemptions: Option<u8>,
+    },
     /// It has no bound, since loom's own skips executions within it.
     Loom,
-    DepthFirst { preemptions: Option<u8> },
-    Pct { schedules: u64, seed: u64 },
+    DepthFirst {
+        preemptions: Option<u8>,
+    },
+    Pct {
+        schedules: u64,
+        seed: u64,
+    },
 }
 
 pub(crate) struct Plan<T> {

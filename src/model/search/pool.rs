@@ -125,7 +125,13 @@ impl<T: Ord + Send + 'static> Pool<T> {
             let before = std::mem::replace(&mut runs, self.signals.runs.load(Relaxed));
             idle_ticks = if runs == before { idle_ticks + 1 } else { 0 };
             let is_late = Instant::now() > self.plan.deadline;
-            if idle_ticks > if is_late { TICKS_OF_GRACE } else { TICKS_TO_HANG } {
+            if idle_ticks
+                > if is_late {
+                    TICKS_OF_GRACE
+                } else {
+                    TICKS_TO_HANG
+                }
+            {
                 self.abandon(&mut board);
                 break;
             }
@@ -167,7 +173,10 @@ impl<T: Ord + Send + 'static> Pool<T> {
         while !board.is_stopped {
             let is_queued = |slot: &Slot<T>| matches!(slot.stage, Stage::Queued(_));
             let Some(place) = board.window.iter().position(is_queued) else {
-                board = self.has_work.wait(board).unwrap_or_else(PoisonError::into_inner);
+                board = self
+                    .has_work
+                    .wait(board)
+                    .unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             let (number, slot) = (board.merged + place, &mut board.window[place]);
@@ -204,7 +213,13 @@ impl<T: Ord + Send + 'static> Pool<T> {
     fn run_task(&self, task: Task, quota: u64, findings: Arc<Mutex<Found<T>>>) -> Stage {
         let Task { mut engine, probes } = task;
         let search = (Arc::clone(&self.model), self.plan.clone());
-        let part = Rc::new(Part::new(search, Arc::clone(&self.signals), quota, findings, probes));
+        let part = Rc::new(Part::new(
+            search,
+            Arc::clone(&self.signals),
+            quota,
+            findings,
+            probes,
+        ));
         let is_finished = engine.explore(&(Rc::clone(&part) as Rc<dyn Host>));
         let (lesson, probes) = (part.lesson.take(), part.probes.take());
         if !is_finished && !part.is_final.get() && (quota == 0 || !engine.can_pause()) {
@@ -220,14 +235,25 @@ impl<T: Ord + Send + 'static> Pool<T> {
     /// Merges the tasks that are done at the head of the window, and lets new ones in after each.
     fn advance(self: &Arc<Self>, board: &mut Board<T>) {
         self.admit(board);
-        while let Some(slot) = board.window.pop_front_if(|it| matches!(it.stage, Stage::Done { .. })) {
-            let Stage::Done { rest, lesson, is_final } = slot.stage else {
+        while let Some(slot) = board
+            .window
+            .pop_front_if(|it| matches!(it.stage, Stage::Done { .. }))
+        {
+            let Stage::Done {
+                rest,
+                lesson,
+                is_final,
+            } = slot.stage
+            else {
                 unreachable!("it was just found to be done");
             };
             board.merged += 1;
-            board.findings.merge(std::mem::take(&mut unpoisoned(&slot.findings)));
+            board
+                .findings
+                .merge(std::mem::take(&mut unpoisoned(&slot.findings)));
             let counts = board.findings.counts;
-            board.lesson = lesson.or((counts.wrecked_promises > MOST_CRASHES).then_some(Lesson::NoLoadBuffering));
+            board.lesson = lesson
+                .or((counts.wrecked_promises > MOST_CRASHES).then_some(Lesson::NoLoadBuffering));
             let has_more = rest.is_some() || !board.window.is_empty() || !board.waiting.is_empty();
             if counts.crashes >= MOST_CRASHES && has_more {
                 board.findings.note_limit(Limit::FirstViolation);
@@ -236,9 +262,14 @@ impl<T: Ord + Send + 'static> Pool<T> {
                 return self.stop(board);
             }
             if let Some(mut rest) = rest {
-                let half = (board.waiting.len() < WINDOW).then(|| rest.engine.split()).flatten();
+                let half = (board.waiting.len() < WINDOW)
+                    .then(|| rest.engine.split())
+                    .flatten();
                 let probes = || rest.probes.clone();
-                board.waiting.extend(half.map(|engine| Task { engine, probes: probes() }));
+                board.waiting.extend(half.map(|engine| Task {
+                    engine,
+                    probes: probes(),
+                }));
                 board.waiting.push(rest);
             }
             self.admit(board);
@@ -257,14 +288,22 @@ impl<T: Ord + Send + 'static> Pool<T> {
     fn admit(&self, board: &mut Board<T>) {
         while board.window.len() < WINDOW {
             let promised = board.window.iter().map(|slot| slot.quota).sum::<u64>();
-            let allowance = self.plan.most_executions - board.findings.counts.runs().min(self.plan.most_executions);
+            let allowance = self.plan.most_executions
+                - board.findings.counts.runs().min(self.plan.most_executions);
             let allowance = allowance.saturating_sub(promised);
             // With no allowance left, a task can still turn out to have nothing to run.
-            let Some(task) = board.waiting.pop_if(|_| allowance > 0 || board.window.is_empty()) else {
+            let Some(task) = board
+                .waiting
+                .pop_if(|_| allowance > 0 || board.window.is_empty())
+            else {
                 return;
             };
             board.window.push_back(Slot {
-                quota: if task.engine.can_pause() { allowance.min(QUOTA) } else { allowance },
+                quota: if task.engine.can_pause() {
+                    allowance.min(QUOTA)
+                } else {
+                    allowance
+                },
                 findings: Arc::default(),
                 share: task.engine.share_left(),
                 stage: Stage::Queued(task),

@@ -82,7 +82,10 @@ impl<T: Send + 'static> Runner<T> {
             _ if execution.state().crash.is_some() => Some("a thread failed".to_owned()),
             _ => (!is_same).then(|| "the same reads gave another outcome".to_owned()),
         };
-        Rerun { execution, difference }
+        Rerun {
+            execution,
+            difference,
+        }
     }
 }
 
@@ -128,19 +131,30 @@ impl Probes {
         if seeks_hidden_state && !self.has_found_hidden_state && graph.threads.len() > 1 {
             self.graphs += 1;
             if self.paths.len() < MOST_NEW_PATHS {
-                let calls = graph.events.iter().map(|it| mix(it.op.fingerprint(), it.kind as u64));
+                let calls = graph
+                    .events
+                    .iter()
+                    .map(|it| mix(it.op.fingerprint(), it.kind as u64));
                 is_new_path = self.paths.insert(calls.fold(0, u64::wrapping_add));
             }
             if is_new_path || self.graphs <= FIRST_GRAPHS || self.graphs.is_multiple_of(128) {
-                let all = (0..graph.threads.len()).map(|it| (it + self.graphs) % graph.threads.len());
+                let all =
+                    (0..graph.threads.len()).map(|it| (it + self.graphs) % graph.threads.len());
                 threads.extend(all.take(MOST_ORDERS_PER_GRAPH));
             }
         }
         let is_seeking = !threads.is_empty();
         if let Some((thread, access)) = state.early_free {
-            let place = mix(graph.events[access].op.fingerprint(), state.threads[thread].id);
+            let place = mix(
+                graph.events[access].op.fingerprint(),
+                state.threads[thread].id,
+            );
             let mut tries = (0..8).map(|attempt| mix(place, attempt));
-            threads.extend(tries.any(|it| self.early_frees.insert(it)).then_some(thread));
+            threads.extend(
+                tries
+                    .any(|it| self.early_frees.insert(it))
+                    .then_some(thread),
+            );
         }
         if threads.is_empty() {
             return None;
@@ -154,8 +168,14 @@ impl Probes {
         let on_real_threads = is_new_path && self.on_real_threads < MOST_ON_REAL_THREADS;
         self.on_real_threads += usize::from(on_real_threads);
         let real = on_real_threads.then(|| (as_run.clone(), Stacks::OsThreads));
-        let orders = threads.into_iter().map(|it| favouring(graph, it)).filter(|it| *it != as_run);
-        for (order, stacks) in real.into_iter().chain(orders.map(|it| (it, Stacks::Coroutines))) {
+        let orders = threads
+            .into_iter()
+            .map(|it| favouring(graph, it))
+            .filter(|it| *it != as_run);
+        for (order, stacks) in real
+            .into_iter()
+            .chain(orders.map(|it| (it, Stacks::Coroutines)))
+        {
             let rerun = again(&order, stacks);
             let mut state = rerun.execution.state();
             if let Some(lesson) = state.lesson.take() {
@@ -189,21 +209,31 @@ impl Probes {
         loops: &[Stopped],
         reruns: &mut u64,
     ) -> Option<Discovery> {
-        for &Stopped { last, stopped, history, .. } in loops.iter().filter(|it| it.stopped.key != 0) {
+        for &Stopped {
+            last,
+            stopped,
+            history,
+            ..
+        } in loops.iter().filter(|it| it.stopped.key != 0)
+        {
             if self.histories.len() >= MOST_HISTORIES {
                 self.histories.clear();
             }
             if !self.histories.insert(history) {
                 continue;
             }
-            let fuel = if self.waits.insert(stopped.key) { LONG_TRIAL } else { SHORT_TRIAL };
+            let fuel = if self.waits.insert(stopped.key) {
+                LONG_TRIAL
+            } else {
+                SHORT_TRIAL
+            };
             *reruns += 1;
             // Only its causes, so that it finds nothing new.
             let script = graph.select(&causes_of(graph, &[last])).0;
             let mut execution = runner.begin(Stacks::Coroutines);
-            let thread = follow(&mut execution, &script).ok().and_then(|()| {
-                Some(execution.state().graph.events.last()?.thread)
-            });
+            let thread = follow(&mut execution, &script)
+                .ok()
+                .and_then(|()| Some(execution.state().graph.events.last()?.thread));
             let left_after = thread.and_then(|it| execution.run_alone(it, stopped, fuel));
             execution.finish();
             runner.take_outcome();
@@ -212,7 +242,10 @@ impl Probes {
                 return Some(Discovery::Limit(Limit::LongLoop));
             }
             if needed > runner.rules.patience(stopped.key) {
-                return Some(Discovery::Lesson(Lesson::Patience(vec![(stopped.key, needed)])));
+                return Some(Discovery::Lesson(Lesson::Patience(vec![(
+                    stopped.key,
+                    needed,
+                )])));
             }
         }
         None
@@ -235,7 +268,13 @@ impl<T: Ord + Send + 'static> Runner<T> {
         let run = || {
             let mut execution = self.begin(Stacks::OsThreads);
             execution.finish();
-            let steps = execution.state().graph.events.iter().map(|it| it.op.fingerprint()).fold(0, mix);
+            let steps = execution
+                .state()
+                .graph
+                .events
+                .iter()
+                .map(|it| it.op.fingerprint())
+                .fold(0, mix);
             (steps, self.take_outcome())
         };
         let first = run();

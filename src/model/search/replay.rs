@@ -44,14 +44,24 @@ pub(crate) fn replay<T: Send + 'static, R: Send + 'static>(
         execution.state().labels = Some(Labels::default());
         let followed = replayer::replay(&mut execution, &schedule);
         let shown = execution.finish().shown;
-        let mut outcome = runner.take_outcome().filter(|_| execution.state().crash.is_none());
+        let mut outcome = runner
+            .take_outcome()
+            .filter(|_| execution.state().crash.is_none());
         if seeks_leak && let Some(outcome) = outcome.take() {
             execution.run_afterwards(Box::new(move || drop(outcome)));
             let mut state = execution.state();
             state.crash = state.crash.take().or(state.leak());
         }
         let state = &execution.state();
-        let _ = sender.send(followed.map(|()| report(Replay { state, outcome, shown })));
+        let _ = sender.send(followed.map(|()| {
+            report(Replay {
+                state,
+                outcome,
+                shown,
+            })
+        }));
     });
-    result.recv_timeout(PATIENCE).unwrap_or(Err(Misfit::Limit(Limit::Hang)))
+    result
+        .recv_timeout(PATIENCE)
+        .unwrap_or(Err(Misfit::Limit(Limit::Hang)))
 }

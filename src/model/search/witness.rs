@@ -29,7 +29,10 @@ pub(super) fn needed(state: &State, length: usize, wrong: Wrong) -> Vec<usize> {
 }
 
 pub(super) fn accesses(graph: &Graph, events: &[usize]) -> usize {
-    events.iter().filter(|&&event| is_shown(&graph.events[event])).count()
+    events
+        .iter()
+        .filter(|&&event| is_shown(&graph.events[event]))
+        .count()
 }
 
 /// `None` unless it is simpler than `best`.
@@ -66,7 +69,9 @@ fn cost(graph: &Graph, order: &[usize]) -> Cost {
         }
         if is_shown(event) {
             cost.accesses += 1;
-            let switches = last_thread.replace(event.thread).is_some_and(|last| last != event.thread);
+            let switches = last_thread
+                .replace(event.thread)
+                .is_some_and(|last| last != event.thread);
             cost.switches += usize::from(switches);
         }
     }

@@ -1,6 +1,9 @@
 //! `Arc` and `Weak`. Each is std's own handle, and `rt::counts` decides which calls are steps.
 
-#![expect(unsafe_code, reason = "the raw-pointer methods, and a handle that is taken in `drop`")]
+#![expect(
+    unsafe_code,
+    reason = "the raw-pointer methods, and a handle that is taken in `drop`"
+)]
 
 use std::any::{Any, type_name};
 use std::fmt;
@@ -26,11 +29,13 @@ const fn looking(name: &'static str) -> Method {
 
 // The orderings are those of std's source.
 static CLONE: Method = counting("clone", |old, _| Effect::Write(old.wrapping_add(STRONG)));
-static DROP: Method = counting("drop", |old, _| Effect::Write(old.wrapping_sub(STRONG))).ordered(Release, Relaxed);
+static DROP: Method =
+    counting("drop", |old, _| Effect::Write(old.wrapping_sub(STRONG))).ordered(Release, Relaxed);
 static AFTER_LAST_DROP: Method = Method::hidden(Class::Fence).ordered(Acquire, Acquire);
 static DOWNGRADE: Method = counting("downgrade", |old, _| Effect::Write(old.wrapping_add(WEAK)));
 static CLONE_WEAK: Method = counting("clone weak", |old, _| Effect::Write(old.wrapping_add(WEAK)));
-static DROP_WEAK: Method = counting("drop weak", |old, _| Effect::Write(old.wrapping_sub(WEAK))).ordered(Release, Relaxed);
+static DROP_WEAK: Method =
+    counting("drop weak", |old, _| Effect::Write(old.wrapping_sub(WEAK))).ordered(Release, Relaxed);
 static UPGRADE: Method = counting("upgrade", |old, _| match old % WEAK {
     0 => Effect::Read,
     _ => Effect::Write(old.wrapping_add(STRONG)),
@@ -47,7 +52,12 @@ static STRONG_COUNT: Method = looking("strong_count");
 static WEAK_COUNT: Method = looking("weak_count");
 
 /// Returns the counts that the call found, if it is a step.
-fn step<T: ?Sized>(value: *const T, usage: Use, method: &'static Method, site: Option<Site>) -> Option<u64> {
+fn step<T: ?Sized>(
+    value: *const T,
+    usage: Use,
+    method: &'static Method,
+    site: Option<Site>,
+) -> Option<u64> {
     let found = perform(counts::step_for(value.addr(), usage)?.op(method, site));
     if matches!(usage, Use::Clone | Use::Drop) {
         // Through a raw pointer, another thread may have dropped the last handle meanwhile.
@@ -94,8 +104,14 @@ impl<T> Arc<T> {
     /// As std's.
     #[track_caller]
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
-        let found = step(Self::as_ptr(&this), observing(&this), &TRY_UNWRAP, Some(Location::caller()));
-        if found.is_some_and(|counts| counts % WEAK != 1) || native::Arc::strong_count(&this.0) != 1 {
+        let found = step(
+            Self::as_ptr(&this),
+            observing(&this),
+            &TRY_UNWRAP,
+            Some(Location::caller()),
+        );
+        if found.is_some_and(|counts| counts % WEAK != 1) || native::Arc::strong_count(&this.0) != 1
+        {
             return Err(this);
         }
         give_up(into_std(this), found.is_some(), native::Arc::try_unwrap).map_err(Self::wrap)
@@ -104,7 +120,12 @@ impl<T> Arc<T> {
     /// As std's.
     #[track_caller]
     pub fn into_inner(this: Self) -> Option<T> {
-        let found = step(Self::as_ptr(&this), observing(&this), &DROP, Some(Location::caller()));
+        let found = step(
+            Self::as_ptr(&this),
+            observing(&this),
+            &DROP,
+            Some(Location::caller()),
+        );
         give_up(into_std(this), found.is_some(), native::Arc::into_inner)
     }
 }
@@ -141,29 +162,57 @@ impl<T: ?Sized> Arc<T> {
     /// As std's.
     #[track_caller]
     pub fn downgrade(this: &Self) -> Weak<T> {
-        step(Self::as_ptr(this), Use::ChangeWeak, &DOWNGRADE, Some(Location::caller()));
+        step(
+            Self::as_ptr(this),
+            Use::ChangeWeak,
+            &DOWNGRADE,
+            Some(Location::caller()),
+        );
         Weak(native::Arc::downgrade(&this.0))
     }
 
     /// As std's. It orders nothing, and may be stale.
     #[track_caller]
     pub fn strong_count(this: &Self) -> usize {
-        let found = step(Self::as_ptr(this), OBSERVE, &STRONG_COUNT, Some(Location::caller()));
-        found.map_or_else(|| native::Arc::strong_count(&this.0), |it| (it % WEAK) as usize)
+        let found = step(
+            Self::as_ptr(this),
+            OBSERVE,
+            &STRONG_COUNT,
+            Some(Location::caller()),
+        );
+        found.map_or_else(
+            || native::Arc::strong_count(&this.0),
+            |it| (it % WEAK) as usize,
+        )
     }
 
     /// As std's. It orders nothing, and may be stale.
     #[track_caller]
     pub fn weak_count(this: &Self) -> usize {
-        let found = step(Self::as_ptr(this), OBSERVE, &WEAK_COUNT, Some(Location::caller()));
-        found.map_or_else(|| native::Arc::weak_count(&this.0), |it| (it / WEAK) as usize)
+        let found = step(
+            Self::as_ptr(this),
+            OBSERVE,
+            &WEAK_COUNT,
+            Some(Location::caller()),
+        );
+        found.map_or_else(
+            || native::Arc::weak_count(&this.0),
+            |it| (it / WEAK) as usize,
+        )
     }
 
     /// As std's.
     #[track_caller]
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
-        let found = step(Self::as_ptr(this), observing(this), &GET_MUT, Some(Location::caller()));
-        found.is_none_or(|counts| counts == STRONG).then(|| native::Arc::get_mut(&mut this.0))?
+        let found = step(
+            Self::as_ptr(this),
+            observing(this),
+            &GET_MUT,
+            Some(Location::caller()),
+        );
+        found
+            .is_none_or(|counts| counts == STRONG)
+            .then(|| native::Arc::get_mut(&mut this.0))?
     }
 
     /// As std's.
@@ -228,19 +277,31 @@ pub(super) fn into_std<T: ?Sized>(arc: Arc<T>) -> native::Arc<T> {
 
 /// For a caller that owns its handle, so that no other thread can clone it.
 fn observing<T: ?Sized>(arc: &Arc<T>) -> Use {
-    let counts = (native::Arc::strong_count(&arc.0), native::Arc::weak_count(&arc.0));
-    Use::Observe { is_unique: counts == (1, 0) }
+    let counts = (
+        native::Arc::strong_count(&arc.0),
+        native::Arc::weak_count(&arc.0),
+    );
+    Use::Observe {
+        is_unique: counts == (1, 0),
+    }
 }
 
 /// Has `end` give up `handle`, whose step has been taken if `was_step`.
-fn give_up<T: ?Sized, R>(handle: native::Arc<T>, was_step: bool, end: fn(native::Arc<T>) -> R) -> R {
+fn give_up<T: ?Sized, R>(
+    handle: native::Arc<T>,
+    was_step: bool,
+    end: fn(native::Arc<T>) -> R,
+) -> R {
     if !rt::is_checking() || native::Arc::strong_count(&handle) > 1 {
         return end(handle);
     }
     if was_step {
         perform(Op::new(&AFTER_LAST_DROP, None));
     }
-    let (address, weak) = (native::Arc::as_ptr(&handle).addr(), native::Arc::downgrade(&handle));
+    let (address, weak) = (
+        native::Arc::as_ptr(&handle).addr(),
+        native::Arc::downgrade(&handle),
+    );
     let remains = || -> Box<dyn Any> {
         let free: Box<dyn FnOnce() + '_> = Box::new(move || drop(weak));
         // SAFETY: only the lifetime changes, and to drop a `Weak` never touches its `T`.
@@ -252,7 +313,12 @@ fn give_up<T: ?Sized, R>(handle: native::Arc<T>, was_step: bool, end: fn(native:
 impl<T: ?Sized> Clone for Arc<T> {
     #[track_caller]
     fn clone(&self) -> Self {
-        step(Self::as_ptr(self), Use::Clone, &CLONE, Some(Location::caller()));
+        step(
+            Self::as_ptr(self),
+            Use::Clone,
+            &CLONE,
+            Some(Location::caller()),
+        );
         Self::wrap(native::Arc::clone(&self.0))
     }
 }
@@ -290,20 +356,32 @@ impl<T: ?Sized> Weak<T> {
     #[track_caller]
     pub fn upgrade(&self) -> Option<Arc<T>> {
         let found = step(self.as_ptr(), OBSERVE, &UPGRADE, Some(Location::caller()));
-        found.is_none_or(|counts| counts % WEAK > 0).then(|| self.0.upgrade().map(Arc::wrap))?
+        found
+            .is_none_or(|counts| counts % WEAK > 0)
+            .then(|| self.0.upgrade().map(Arc::wrap))?
     }
 
     /// As std's. It orders nothing, and may be stale.
     #[track_caller]
     pub fn strong_count(&self) -> usize {
-        let found = step(self.as_ptr(), OBSERVE, &STRONG_COUNT, Some(Location::caller()));
+        let found = step(
+            self.as_ptr(),
+            OBSERVE,
+            &STRONG_COUNT,
+            Some(Location::caller()),
+        );
         found.map_or_else(|| self.0.strong_count(), |counts| (counts % WEAK) as usize)
     }
 
     /// As std's. It may be stale.
     #[track_caller]
     pub fn weak_count(&self) -> usize {
-        match step(self.as_ptr(), OBSERVE, &WEAK_COUNT, Some(Location::caller())) {
+        match step(
+            self.as_ptr(),
+            OBSERVE,
+            &WEAK_COUNT,
+            Some(Location::caller()),
+        ) {
             Some(counts) if counts % WEAK == 0 => 0,
             Some(counts) => (counts / WEAK) as usize,
             None => self.0.weak_count(),
@@ -340,7 +418,12 @@ impl<T: ?Sized> Weak<T> {
 impl<T: ?Sized> Clone for Weak<T> {
     #[track_caller]
     fn clone(&self) -> Self {
-        step(self.as_ptr(), Use::ChangeWeak, &CLONE_WEAK, Some(Location::caller()));
+        step(
+            self.as_ptr(),
+            Use::ChangeWeak,
+            &CLONE_WEAK,
+            Some(Location::caller()),
+        );
         Self(self.0.clone())
     }
 }

@@ -122,5 +122,8 @@ impl Condvar {
 }
 
 fn map<G, W>(result: LockResult<G>, wrapper: impl FnOnce(G) -> W) -> LockResult<W> {
-    poisoned_if(result.is_err(), wrapper(result.unwrap_or_else(PoisonError::into_inner)))
+    poisoned_if(
+        result.is_err(),
+        wrapper(result.unwrap_or_else(PoisonError::into_inner)),
+    )
 }

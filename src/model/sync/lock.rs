@@ -15,8 +15,11 @@ use crate::model::rt::state::State;
 pub(super) const HELD: u64 = 1;
 pub(super) const POISONED: u64 = 2;
 
-pub(super) static IS_POISONED: Method =
-    Method::new("check the poison of", StepKind::Load, Class::Read(|_, _| Effect::Read))
+pub(super) static IS_POISONED: Method = Method::new(
+    "check the poison of",
+    StepKind::Load,
+    Class::Read(|_, _| Effect::Read),
+)
 .or_else("check the poison of", StepKind::Load);
 pub(super) static CLEAR_POISON: Method = Method::new(
     "clear the poison of",
@@ -57,7 +60,8 @@ impl Drop for Held {
     fn drop(&mut self) {
         if let Some(is_unwinding) = try_with(State::is_unwinding) {
             let poisons = is_unwinding && !self.was_unwinding;
-            self.word.call(self.unlock, if poisons { POISONED } else { 0 }, self.site);
+            self.word
+                .call(self.unlock, if poisons { POISONED } else { 0 }, self.site);
         }
     }
 }
@@ -69,8 +73,13 @@ pub(super) fn wrap<G, W>(
     result: LockResult<G>,
     wrapper: impl FnOnce(G, Option<Held>) -> W,
 ) -> LockResult<W> {
-    let is_poisoned = held.as_ref().map_or(result.is_err(), |held| held.is_poisoned);
-    poisoned_if(is_poisoned, wrapper(result.unwrap_or_else(PoisonError::into_inner), held))
+    let is_poisoned = held
+        .as_ref()
+        .map_or(result.is_err(), |held| held.is_poisoned);
+    poisoned_if(
+        is_poisoned,
+        wrapper(result.unwrap_or_else(PoisonError::into_inner), held),
+    )
 }
 
 /// As [`wrap`], for an attempt outside a check.
@@ -86,7 +95,11 @@ pub(super) fn wrap_attempt<G, W>(
 }
 
 pub(super) fn poisoned_if<T>(is_poisoned: bool, value: T) -> LockResult<T> {
-    if is_poisoned { Err(PoisonError::new(value)) } else { Ok(value) }
+    if is_poisoned {
+        Err(PoisonError::new(value))
+    } else {
+        Ok(value)
+    }
 }
 
 /// The methods that a mutex and a read-write lock share. `$peek` is how `Debug` gets at the data.
@@ -105,7 +118,10 @@ macro_rules! lock_basics {
             pub fn into_inner(self) -> LockResult<T> {
                 let is_poisoned = self.was_poisoned();
                 let value = self.inner.into_inner().into_inner();
-                lock::poisoned_if(is_poisoned, value.unwrap_or_else(std::sync::PoisonError::into_inner))
+                lock::poisoned_if(
+                    is_poisoned,
+                    value.unwrap_or_else(std::sync::PoisonError::into_inner),
+                )
             }
         }
 
@@ -114,14 +130,19 @@ macro_rules! lock_basics {
             pub fn get_mut(&mut self) -> LockResult<&mut T> {
                 let is_poisoned = self.was_poisoned();
                 let value = self.inner.get_mut().get_mut();
-                lock::poisoned_if(is_poisoned, value.unwrap_or_else(std::sync::PoisonError::into_inner))
+                lock::poisoned_if(
+                    is_poisoned,
+                    value.unwrap_or_else(std::sync::PoisonError::into_inner),
+                )
             }
 
             /// As std's. It orders nothing.
             #[track_caller]
             pub fn is_poisoned(&self) -> bool {
                 match self.word() {
-                    Some(word) => word.call(&lock::IS_POISONED, 0, Location::caller()) & POISONED != 0,
+                    Some(word) => {
+                        word.call(&lock::IS_POISONED, 0, Location::caller()) & POISONED != 0
+                    }
                     None => self.inner.get().is_poisoned(),
                 }
             }
@@ -138,7 +159,10 @@ macro_rules! lock_basics {
             /// With no step, for a caller that has the lock to itself.
             fn was_poisoned(&self) -> bool {
                 let word = self.id.known_word();
-                word.map_or_else(|| self.inner.get().is_poisoned(), |word| word.peek() & POISONED != 0)
+                word.map_or_else(
+                    || self.inner.get().is_poisoned(),
+                    |word| word.peek() & POISONED != 0,
+                )
             }
 
             #[inline]
@@ -167,7 +191,8 @@ macro_rules! lock_basics {
                     Err(TryLockError::Poisoned(error)) => text.field("data", &&**error.get_ref()),
                     Err(TryLockError::WouldBlock) => text.field("data", &"<locked>"),
                 };
-                text.field("poisoned", &self.is_poisoned()).finish_non_exhaustive()
+                text.field("poisoned", &self.is_poisoned())
+                    .finish_non_exhaustive()
             }
         }
     };

@@ -8,16 +8,28 @@ use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::statics::PerExecution;
 
 const fn take(old: u64, otherwise: Effect) -> Effect {
-    if old & HELD == 0 { Effect::Write(old | HELD) } else { otherwise }
+    if old & HELD == 0 {
+        Effect::Write(old | HELD)
+    } else {
+        otherwise
+    }
 }
 
-static LOCK: Method = Method::new("lock", StepKind::Lock, Class::Read(|old, _| take(old, Effect::Wait)))
-    .ordered(Acquire, Relaxed)
-    .awaiting(Awaits::Lock);
+static LOCK: Method = Method::new(
+    "lock",
+    StepKind::Lock,
+    Class::Read(|old, _| take(old, Effect::Wait)),
+)
+.ordered(Acquire, Relaxed)
+.awaiting(Awaits::Lock);
 /// A failure is a `Relaxed` load, and so may see a lock that has been freed since.
-static TRY_LOCK: Method = Method::new("lock", StepKind::Lock, Class::Read(|old, _| take(old, Effect::Read)))
-    .ordered(Acquire, Relaxed)
-    .or_else("fail to lock", StepKind::Wait);
+static TRY_LOCK: Method = Method::new(
+    "lock",
+    StepKind::Lock,
+    Class::Read(|old, _| take(old, Effect::Read)),
+)
+.ordered(Acquire, Relaxed)
+.or_else("fail to lock", StepKind::Wait);
 pub(super) static UNLOCK: Method = Method::new(
     "unlock",
     StepKind::Unlock,
@@ -45,14 +57,19 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
         let site = Location::caller();
-        self.granted(self.word().map(|word| Held::new(word, word.call(&LOCK, 0, site), &UNLOCK, site)))
+        self.granted(
+            self.word()
+                .map(|word| Held::new(word, word.call(&LOCK, 0, site), &UNLOCK, site)),
+        )
     }
 
     /// As std's.
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
         let Some(word) = self.word() else {
-            return wrap_attempt(self.inner.get().try_lock(), |inner, held| self.guard(inner, held));
+            return wrap_attempt(self.inner.get().try_lock(), |inner, held| {
+                self.guard(inner, held)
+            });
         };
         match word.call(&TRY_LOCK, 0, Location::caller()) {
             found if found & HELD != 0 => Err(TryLockError::WouldBlock),
@@ -61,7 +78,9 @@ impl<T: ?Sized> Mutex<T> {
     }
 
     fn granted(&self, held: Option<Held>) -> LockResult<MutexGuard<'_, T>> {
-        wrap(held, self.inner.get().lock(), |inner, held| self.guard(inner, held))
+        wrap(held, self.inner.get().lock(), |inner, held| {
+            self.guard(inner, held)
+        })
     }
 
     pub(super) fn guard<'a>(

@@ -89,7 +89,11 @@ impl<T: ?Sized> RwLock<T> {
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
         let site = Location::caller();
         let lock = |word: Word| Held::new(word, word.call(&READ, 0, site), &UNLOCK_READ, site);
-        wrap(self.word().map(lock), self.inner.get().read(), RwLockReadGuard::new)
+        wrap(
+            self.word().map(lock),
+            self.inner.get().read(),
+            RwLockReadGuard::new,
+        )
     }
 
     /// As std's.
@@ -100,7 +104,11 @@ impl<T: ?Sized> RwLock<T> {
             found if is_free(found) => Held::new(word, found, &UNLOCK, site),
             _ => Held::new(word, word.call(&WRITE_FROM_QUEUE, 0, site), &UNLOCK, site),
         };
-        wrap(self.word().map(lock), self.inner.get().write(), RwLockWriteGuard::new)
+        wrap(
+            self.word().map(lock),
+            self.inner.get().write(),
+            RwLockWriteGuard::new,
+        )
     }
 
     /// As std's.
@@ -109,7 +117,13 @@ impl<T: ?Sized> RwLock<T> {
         let Some(word) = self.word() else {
             return wrap_attempt(self.inner.get().try_read(), RwLockReadGuard::new);
         };
-        let held = attempt(word, &TRY_READ, admits_reader, &UNLOCK_READ, Location::caller());
+        let held = attempt(
+            word,
+            &TRY_READ,
+            admits_reader,
+            &UNLOCK_READ,
+            Location::caller(),
+        );
         let held = Some(held.ok_or(TryLockError::WouldBlock)?);
         Ok(wrap(held, self.inner.get().read(), RwLockReadGuard::new)?)
     }

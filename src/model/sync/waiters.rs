@@ -15,18 +15,29 @@ const CHOOSING: u64 = 1;
 const WAITER: u64 = 2;
 
 const fn unless_choosing(old: u64, new: u64) -> Effect {
-    if old & CHOOSING == 0 { Effect::Write(new) } else { Effect::Wait }
+    if old & CHOOSING == 0 {
+        Effect::Write(new)
+    } else {
+        Effect::Wait
+    }
 }
 
 const fn queueing(name: &'static str, step: StepKind, rule: Rule) -> Method {
     Method::new(name, step, Class::Read(rule)).awaiting(Awaits::Lock)
 }
 
-static ENQUEUE: Method = queueing("wait on", StepKind::Wait, |old, _| unless_choosing(old, old + WAITER));
-static TIME_OUT: Method = queueing("stop waiting on", StepKind::Wake, |old, _| unless_choosing(old, old));
+static ENQUEUE: Method = queueing("wait on", StepKind::Wait, |old, _| {
+    unless_choosing(old, old + WAITER)
+});
+static TIME_OUT: Method = queueing("stop waiting on", StepKind::Wake, |old, _| {
+    unless_choosing(old, old)
+});
 static NOTIFY_ALL: Method = queueing("notify", StepKind::Notify, |old, _| unless_choosing(old, 0));
 static NOTIFY_ONE: Method = queueing("notify", StepKind::Notify, |old, _| {
-    unless_choosing(old, old.saturating_sub(WAITER) | if old > WAITER { CHOOSING } else { 0 })
+    unless_choosing(
+        old,
+        old.saturating_sub(WAITER) | if old > WAITER { CHOOSING } else { 0 },
+    )
 });
 static END_CHOICE: Method = Method::hidden(Class::Read(|old, _| Effect::Write(old & !CHOOSING)));
 static SIGNAL: Method = Method::hidden(Class::Read(|_, _| Effect::Write(1)));
@@ -77,12 +88,18 @@ impl Waiters {
     }
 
     /// The same, never ending spuriously.
-    pub(in crate::model) fn wait_until_notified_or_timed_out(self, site: Site, unlock: impl FnOnce()) -> bool {
+    pub(in crate::model) fn wait_until_notified_or_timed_out(
+        self,
+        site: Site,
+        unlock: impl FnOnce(),
+    ) -> bool {
         let ticket = self.enqueue(None, site);
         unlock();
         loops::hint();
         self.0.call(&TIME_OUT, 0, site);
-        self.0.beside(|queue: &mut Queue| queue.waiters.extract_if(.., |it| it.0 == ticket).count() > 0)
+        self.0.beside(|queue: &mut Queue| {
+            queue.waiters.extract_if(.., |it| it.0 == ticket).count() > 0
+        })
     }
 
     /// Returns whether there was a waiter.
@@ -90,7 +107,9 @@ impl Waiters {
         let must_choose = self.0.call(&NOTIFY_ONE, 0, site) > WAITER;
         let count = self.0.beside(|queue: &mut Queue| queue.waiters.len());
         let chosen = marks::choose(count);
-        let woken = self.0.beside(|queue: &mut Queue| (count > 0).then(|| queue.waiters.remove(chosen)));
+        let woken = self
+            .0
+            .beside(|queue: &mut Queue| (count > 0).then(|| queue.waiters.remove(chosen)));
         if must_choose {
             self.0.call(&END_CHOICE, 0, site);
         }
@@ -100,7 +119,11 @@ impl Waiters {
     /// Returns how many waiters there were.
     pub(in crate::model) fn notify_all(self, site: Site) -> usize {
         self.0.call(&NOTIFY_ALL, 0, site);
-        wake(self.0.beside(|queue: &mut Queue| std::mem::take(&mut queue.waiters)), site)
+        wake(
+            self.0
+                .beside(|queue: &mut Queue| std::mem::take(&mut queue.waiters)),
+            site,
+        )
     }
 
     fn enqueue(self, signal: Option<Word>, site: Site) -> u64 {

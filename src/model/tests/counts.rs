@@ -28,12 +28,18 @@ struct Recorded {
 }
 
 fn check(is_chosen: impl Fn(&Recorded) -> bool, policies: usize) -> usize {
-    let all: Vec<Recorded> = serde_json::from_str(include_str!("../../../tests/data/graph-counts.json")).unwrap();
+    let all: Vec<Recorded> =
+        serde_json::from_str(include_str!("../../../tests/data/graph-counts.json")).unwrap();
     let chosen: Vec<_> = all.iter().filter(|one| is_chosen(one)).collect();
     for recorded in &chosen {
         for policy in &POLICIES[..policies] {
             let visited = harness::explore(&model(recorded), *policy, None, false);
-            assert_eq!((visited.complete, visited.deadlocks), (recorded.graphs, recorded.deadlocks), "{}", recorded.name);
+            assert_eq!(
+                (visited.complete, visited.deadlocks),
+                (recorded.graphs, recorded.deadlocks),
+                "{}",
+                recorded.name
+            );
         }
     }
     chosen.len()
@@ -78,23 +84,41 @@ fn sixty_four_threads_and_many_stores_are_no_limit() {
         63 => _ = atomics[0].load(Relaxed),
         _ => _ = atomics[thread].fetch_add(1, Relaxed),
     });
-    assert_eq!(harness::explore(&model, POLICIES[0], None, false).complete, 21);
+    assert_eq!(
+        harness::explore(&model, POLICIES[0], None, false).complete,
+        21
+    );
 }
 
-fn threads(count: usize, atomics: usize, body: impl Fn(&[AtomicU64], usize) + Send + Sync + 'static) -> Model {
+fn threads(
+    count: usize,
+    atomics: usize,
+    body: impl Fn(&[AtomicU64], usize) + Send + Sync + 'static,
+) -> Model {
     Arc::new(move || {
-        let (atomics, body) = (&Vec::from_iter((0..atomics).map(|_| AtomicU64::new(0))), &body);
-        thread::scope(|scope| (0..count).for_each(|thread| _ = scope.spawn(move || body(atomics, thread))));
+        let (atomics, body) = (
+            &Vec::from_iter((0..atomics).map(|_| AtomicU64::new(0))),
+            &body,
+        );
+        thread::scope(|scope| {
+            (0..count).for_each(|thread| _ = scope.spawn(move || body(atomics, thread)))
+        });
     })
 }
 
 fn model(recorded: &Recorded) -> Model {
     if let Some(threads) = &recorded.threads {
-        let script = threads.iter().map(|ops| ops.iter().map(|op| script::parse(op)).collect()).collect();
+        let script = threads
+            .iter()
+            .map(|ops| ops.iter().map(|op| script::parse(op)).collect())
+            .collect();
         return Arc::new(move || _ = script::run(&script));
     }
     let (family, size) = recorded.name.rsplit_once('-').unwrap();
-    let size: Vec<usize> = size.split('x').map(|number| number.parse().unwrap()).collect();
+    let size: Vec<usize> = size
+        .split('x')
+        .map(|number| number.parse().unwrap())
+        .collect();
     match family {
         "heartbeat-single-writer" => single_writer(size[0], size[1], || {}),
         "heartbeat-single-writer-cut" => single_writer(size[0], size[1], wasted_turn),
@@ -108,13 +132,17 @@ fn model(recorded: &Recorded) -> Model {
 
 fn single_writer(adds: usize, reads: usize, after_failed_turn: fn()) -> Model {
     threads(2, 5, move |atomics, thread| {
-        let (version, slot) = (&atomics[4], |version: u64| &atomics[version as usize % 2 * 2..][..2]);
+        let (version, slot) = (&atomics[4], |version: u64| {
+            &atomics[version as usize % 2 * 2..][..2]
+        });
         for _ in 0..[adds, reads][thread] {
             if thread == 0 {
                 let current = version.load(Relaxed);
                 slot(current).iter().for_each(|word| _ = word.load(Relaxed));
                 fence(Release);
-                slot(current + 1).iter().for_each(|word| word.store(current + 1, Relaxed));
+                slot(current + 1)
+                    .iter()
+                    .for_each(|word| word.store(current + 1, Relaxed));
                 version.store(current + 1, Release);
                 continue;
             }
@@ -133,7 +161,12 @@ fn single_writer(adds: usize, reads: usize, after_failed_turn: fn()) -> Model {
 
 fn last_zero(size: usize) -> Model {
     threads(size + 1, size + 1, |atomics, thread| match thread {
-        0 => _ = atomics.iter().rev().find(|atomic| atomic.load(Acquire) == 0),
+        0 => {
+            _ = atomics
+                .iter()
+                .rev()
+                .find(|atomic| atomic.load(Acquire) == 0)
+        }
         _ => atomics[thread].store(atomics[thread - 1].load(Acquire) + 1, Release),
     })
 }
@@ -142,7 +175,10 @@ fn indexer(count: usize) -> Model {
     threads(count, 128, |slots, thread| {
         for word in (0..4).map(|turn| 11 * turn + thread) {
             let mut probes = (7 * word..).map(|slot| &slots[slot % 128]);
-            probes.find(|slot| slot.compare_exchange(0, word as u64, Relaxed, Relaxed).is_ok());
+            probes.find(|slot| {
+                slot.compare_exchange(0, word as u64, Relaxed, Relaxed)
+                    .is_ok()
+            });
         }
     })
 }

@@ -17,7 +17,12 @@ pub(super) type Model = Arc<dyn Fn() + Send + Sync>;
 
 /// Rules for which thread steps next.
 pub(super) const POLICIES: [Policy; 4] = [
-    |execution, last| [last].into_iter().chain(0..execution.threads()).find(|&it| execution.is_ready(it)),
+    |execution, last| {
+        [last]
+            .into_iter()
+            .chain(0..execution.threads())
+            .find(|&it| execution.is_ready(it))
+    },
     |execution, _| (0..execution.threads()).find(|&it| execution.is_ready(it)),
     |execution, _| (0..execution.threads()).rfind(|&it| execution.is_ready(it)),
     |execution, last| {
@@ -44,7 +49,12 @@ struct Bare {
 }
 
 /// Every loop is followed to its end, but for a turn that calls `wasted_turn`.
-pub(super) fn explore(model: &Model, policy: Policy, preemptions: Option<u8>, keeps_graphs: bool) -> Visited {
+pub(super) fn explore(
+    model: &Model,
+    policy: Policy,
+    preemptions: Option<u8>,
+    keeps_graphs: bool,
+) -> Visited {
     let mut rules = Rules::default();
     loop {
         let host = Rc::new(Bare {
@@ -77,7 +87,11 @@ impl Host for Bare {
 
     fn begin(&self) -> Execution {
         let model = Arc::clone(&self.model);
-        Execution::new(Arc::clone(&self.rules), Stacks::Coroutines, Box::new(move || model()))
+        Execution::new(
+            Arc::clone(&self.rules),
+            Stacks::Coroutines,
+            Box::new(move || model()),
+        )
     }
 
     fn end(&self, mut execution: Execution, _: Run) -> Graph {
@@ -87,11 +101,24 @@ impl Host for Bare {
         if let Some(stopped) = loops.iter().find(|it| it.stopped.key != 0) {
             self.learn(Lesson::Patience(vec![(stopped.stopped.key, MAX_STEPS)]));
         } else if loops.is_empty() {
-            let is_stuck = state.crash.take().inspect(|crash| assert_eq!(*crash, Crash::Deadlock)).is_some();
-            *if is_stuck { &mut visited.deadlocks } else { &mut visited.complete } += 1;
+            let is_stuck = state
+                .crash
+                .take()
+                .inspect(|crash| assert_eq!(*crash, Crash::Deadlock))
+                .is_some();
+            *if is_stuck {
+                &mut visited.deadlocks
+            } else {
+                &mut visited.complete
+            } += 1;
             if let Some(graphs) = &mut visited.graphs {
                 graphs.has_race |= state.race.is_some();
-                if is_stuck { &mut graphs.stuck } else { &mut graphs.complete }.insert(shape(&state.graph));
+                if is_stuck {
+                    &mut graphs.stuck
+                } else {
+                    &mut graphs.complete
+                }
+                .insert(shape(&state.graph));
             }
         }
         std::mem::take(&mut state.graph)

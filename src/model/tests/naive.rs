@@ -18,12 +18,18 @@ pub(super) type Shape = Vec<(usize, Kind, usize)>;
 
 pub(super) fn shape(graph: &Graph) -> Shape {
     let place = |event: &Event| {
-        let rank = if event.is_write() { event.rank } else { graph.rank(event.source) };
+        let rank = if event.is_write() {
+            event.rank
+        } else {
+            graph.rank(event.source)
+        };
         let stores = graph.stores_from(graph.objects[event.op.object].last_access);
         stores.filter(|&store| graph.rank(store) < rank).count()
     };
     let accesses = graph.events.iter().filter(|event| event.is_access());
-    let mut shape: Shape = accesses.map(|event| (event.thread, event.kind, place(event))).collect();
+    let mut shape: Shape = accesses
+        .map(|event| (event.thread, event.kind, place(event)))
+        .collect();
     shape.sort_by_key(|(thread, ..)| *thread);
     shape
 }
@@ -72,7 +78,11 @@ static LOAD: Method = Method::hidden(Class::Read(|_, _| Effect::Read));
 static ADD: Method = Method::hidden(Class::Read(|old, [more, _]| Effect::Write(old + more)));
 static SWAP: Method = Method::hidden(Class::Read(|_, [new, _]| Effect::Write(new)));
 static EXCHANGE: Method = Method::hidden(Class::Read(|old, [current, new]| {
-    if old == current { Effect::Write(new) } else { Effect::Read }
+    if old == current {
+        Effect::Write(new)
+    } else {
+        Effect::Read
+    }
 }));
 
 fn operation(access: Access) -> Op {
@@ -93,7 +103,12 @@ fn operation(access: Access) -> Op {
         Access::Swap(at, value, order) => op(&SWAP, at, [value, 0], [order; 2]),
         Access::Exchange(at, values, orders) => op(&EXCHANGE, at, values, orders),
         Access::Fence(order) => op(&FENCE, NONE, [0; 2], [order; 2]),
-        Access::Lock(at) | Access::TryLock(at) => op(&EXCHANGE, ATOMICS + at, [0, 1], [Ordering::Acquire, Ordering::Relaxed]),
+        Access::Lock(at) | Access::TryLock(at) => op(
+            &EXCHANGE,
+            ATOMICS + at,
+            [0, 1],
+            [Ordering::Acquire, Ordering::Relaxed],
+        ),
         Access::Unlock(at) => op(&SWAP, ATOMICS + at, [0; 2], [Ordering::Release; 2]),
         Access::ReadCell => plain(&LOAD, 0),
         Access::WriteCell(value) => plain(&STORE, value),
@@ -113,7 +128,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn visit(&mut self, graph: &Graph, cursors: &[Cursor], switches: Switches) {
-        let lengths = graph.threads.iter().map(|&last| graph.events[last].index).collect();
+        let lengths = graph
+            .threads
+            .iter()
+            .map(|&last| graph.events[last].index)
+            .collect();
         if !self.seen.insert((shape(graph), lengths, switches)) || !rc11::allows(&graph.events) {
             return;
         }
@@ -130,8 +149,14 @@ impl Search<'_> {
         } else if !(0..next.len()).any(can_go_on) {
             self.found.stuck.insert(shape(graph));
         }
-        for (thread, access) in next.iter().enumerate().filter_map(|(thread, it)| Some((thread, (*it)?))) {
-            let preempts = switches.0.is_some_and(|last| last != thread && can_go_on(last));
+        for (thread, access) in next
+            .iter()
+            .enumerate()
+            .filter_map(|(thread, it)| Some((thread, (*it)?)))
+        {
+            let preempts = switches
+                .0
+                .is_some_and(|last| last != thread && can_go_on(last));
             let switches = match self.bound {
                 None => (None, 0),
                 Some(bound) if preempts && switches.1 == bound.preemptions => continue,
@@ -161,7 +186,8 @@ impl Search<'_> {
             return vec![(graph, 0)];
         };
         // A cell is real memory, which has one value at a time.
-        let is_sequential = op.object == CELL || self.bound.is_some_and(|bound| bound.is_sequential);
+        let is_sequential =
+            op.object == CELL || self.bound.is_some_and(|bound| bound.is_sequential);
         let stores = graph.stores_from(object.last_access);
         let extend = |store| {
             let (mut graph, mut found) = (graph.clone(), 0);
@@ -176,7 +202,10 @@ impl Search<'_> {
             graph.add_write(thread, &op, rank);
             (graph, found)
         };
-        stores.filter(|&store| !is_sequential || store == object.newest).map(extend).collect()
+        stores
+            .filter(|&store| !is_sequential || store == object.newest)
+            .map(extend)
+            .collect()
     }
 }
 
@@ -184,7 +213,9 @@ fn has_race(graph: &Graph) -> bool {
     let accesses = || graph.accesses_from(graph.objects[CELL].last_access);
     accesses().any(|(late, second)| {
         accesses().any(|(early, first)| {
-            early < late && (first.is_write() || second.is_write()) && !graph.happens_before(early, late)
+            early < late
+                && (first.is_write() || second.is_write())
+                && !graph.happens_before(early, late)
         })
     })
 }

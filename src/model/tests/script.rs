@@ -58,7 +58,9 @@ impl Cursor {
             match *statements.get(self.next)? {
                 Statement::IfSet(_) if self.last == 0 => self.next += 1,
                 Statement::Once(Access::Unlock(lock)) if !self.holds[lock] => self.next += 1,
-                Statement::Once(access) | Statement::IfSet(access) | Statement::Retry(access, _) => return Some(access),
+                Statement::Once(access)
+                | Statement::IfSet(access)
+                | Statement::Retry(access, _) => return Some(access),
             }
         }
     }
@@ -95,11 +97,22 @@ pub(super) fn run(script: &Script) -> usize {
     thread::scope(|scope| {
         let spawn = |statements| scope.spawn(move || run_thread(statements, memory));
         let threads: Vec<_> = script.iter().map(Vec::as_slice).map(spawn).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).max().unwrap_or(0)
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .max()
+            .unwrap_or(0)
     })
 }
 
-fn run_thread(statements: &[Statement], Memory { atomics, locks, cell }: &Memory) -> usize {
+fn run_thread(
+    statements: &[Statement],
+    Memory {
+        atomics,
+        locks,
+        cell,
+    }: &Memory,
+) -> usize {
     let (mut cursor, mut guards) = (Cursor::default(), [None, None]);
     while let Some(access) = cursor.access(statements) {
         let mut result = 0;
@@ -113,7 +126,8 @@ fn run_thread(statements: &[Statement], Memory { atomics, locks, cell }: &Memory
             Access::FetchAdd(at, value, order) => result = atomics[at].fetch_add(value, order),
             Access::Swap(at, value, order) => result = atomics[at].swap(value, order),
             Access::Exchange(at, [current, new], [success, failure]) => {
-                let (Ok(old) | Err(old)) = atomics[at].compare_exchange(current, new, success, failure);
+                let (Ok(old) | Err(old)) =
+                    atomics[at].compare_exchange(current, new, success, failure);
                 result = old;
             }
             Access::Fence(order) => fence(order),
@@ -141,7 +155,8 @@ pub(super) fn parse(text: &str) -> Statement {
     let number = |word: usize| words[word].parse().unwrap();
     let order = |word: usize| {
         let mut all = [Relaxed, Acquire, Release, AcqRel, SeqCst].into_iter();
-        all.find(|order| format!("{order:?}") == words[word]).unwrap()
+        all.find(|order| format!("{order:?}") == words[word])
+            .unwrap()
     };
     Statement::Once(match words[0] {
         "load" => Access::Load(at(), order(2)),
@@ -161,18 +176,29 @@ pub(super) fn random(seed: u64, has_waits: bool) -> Script {
     let random = &mut fastrand::Rng::with_seed(seed);
     let mut script = vec![Vec::new(); [2, 2, 3, 3, 3, 4][random.usize(..6)]];
     // Each program favours some kinds, or those that need several of a kind would be rare.
-    let [is_seq_cst, has_locks, has_fences, has_cell] = [8, 3, 3, 8].map(|odds| random.u8(..odds) == 0);
+    let [is_seq_cst, has_locks, has_fences, has_cell] =
+        [8, 3, 3, 8].map(|odds| random.u8(..odds) == 0);
     for index in 0..random.usize(4..=7) {
         let (at, value) = (random.usize(..2), index as u64 + 1);
-        let mut pick = |orders: &[Ordering]| if is_seq_cst { SeqCst } else { orders[random.usize(..orders.len())] };
+        let mut pick = |orders: &[Ordering]| {
+            if is_seq_cst {
+                SeqCst
+            } else {
+                orders[random.usize(..orders.len())]
+            }
+        };
         let load = pick(&[Relaxed, Relaxed, Acquire, SeqCst]);
         let store = pick(&[Relaxed, Relaxed, Release, SeqCst]);
         let modify = pick(&[Relaxed, Relaxed, Acquire, Release, AcqRel, SeqCst]);
         let fence = pick(&[Acquire, Release, AcqRel, SeqCst, SeqCst, SeqCst]);
         let access = match random.u8(..16) {
-            _ if has_locks && random.u8(..5) < 2 => [Access::Lock(at), Access::Lock(0), Access::TryLock(0)][random.usize(..3)],
+            _ if has_locks && random.u8(..5) < 2 => {
+                [Access::Lock(at), Access::Lock(0), Access::TryLock(0)][random.usize(..3)]
+            }
             _ if has_fences && random.u8(..3) == 0 => Access::Fence(fence),
-            _ if has_cell && random.u8(..3) == 0 => [Access::ReadCell, Access::WriteCell(value)][at],
+            _ if has_cell && random.u8(..3) == 0 => {
+                [Access::ReadCell, Access::WriteCell(value)][at]
+            }
             0..2 if has_waits => Access::Watch(at, load),
             0..5 => Access::Load(at, load),
             5..11 => Access::Store(at, value, store),
@@ -182,17 +208,24 @@ pub(super) fn random(seed: u64, has_waits: bool) -> Script {
         };
         let statement = match access {
             Access::Watch(..) => Statement::Retry(access, usize::MAX),
-            Access::Load(..) | Access::TryLock(_) if random.u8(..5) == 0 => Statement::Retry(access, random.usize(2..=4)),
+            Access::Load(..) | Access::TryLock(_) if random.u8(..5) == 0 => {
+                Statement::Retry(access, random.usize(2..=4))
+            }
             _ if random.u8(..8) == 0 => Statement::IfSet(access),
             _ => Statement::Once(access),
         };
         // Each thread gets one statement before any gets a second.
-        let thread = if index < script.len() { index } else { random.usize(..script.len()) };
+        let thread = if index < script.len() {
+            index
+        } else {
+            random.usize(..script.len())
+        };
         script[thread].push(statement);
     }
     for statements in &mut script {
         for index in (0..statements.len()).rev() {
-            let (Statement::Once(access) | Statement::IfSet(access) | Statement::Retry(access, _)) = statements[index];
+            let (Statement::Once(access) | Statement::IfSet(access) | Statement::Retry(access, _)) =
+                statements[index];
             // Some locks are never freed.
             if let (Access::Lock(at) | Access::TryLock(at), 1..) = (access, random.u8(..8)) {
                 let place = random.usize(index + 1..=statements.len());

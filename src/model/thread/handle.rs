@@ -13,14 +13,25 @@ use crate::model::rt::{loops, marks};
 static PARK: Method = Method::new(
     "park",
     StepKind::Wake,
-    Class::Read(|token, _| if token == 0 { Effect::Wait } else { Effect::Write(0) }),
+    Class::Read(|token, _| {
+        if token == 0 {
+            Effect::Wait
+        } else {
+            Effect::Write(0)
+        }
+    }),
 )
 .ordered(Acquire, Relaxed)
 .awaiting(Awaits::News);
 static PARK_BRIEFLY: Method =
-    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0))).ordered(Acquire, Relaxed);
-static UNPARK: Method =
-    Method::new("unpark", StepKind::Notify, Class::Read(|_, _| Effect::Write(1))).ordered(Release, Relaxed);
+    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
+        .ordered(Acquire, Relaxed);
+static UNPARK: Method = Method::new(
+    "unpark",
+    StepKind::Notify,
+    Class::Read(|_, _| Effect::Write(1)),
+)
+.ordered(Release, Relaxed);
 
 /// As [`std::thread::Thread`].
 #[derive(Clone, Debug)]

@@ -56,7 +56,8 @@ impl<T: 'static> LocalKey<T> {
     /// During or after the value's destructor.
     #[track_caller]
     pub fn with<F: FnOnce(&T) -> R, R>(&'static self, access: F) -> R {
-        self.try_with(access).expect("cannot access a thread-local during or after its destruction")
+        self.try_with(access)
+            .expect("cannot access a thread-local during or after its destruction")
     }
 
     /// As std's.
@@ -68,7 +69,12 @@ impl<T: 'static> LocalKey<T> {
         let key = ptr::from_ref(self).addr();
         let find = |state: &mut State| {
             let (_, value) = state.me().locals.iter().find(|(it, _)| *it == key)?;
-            Some(value.as_ref().and_then(|value| value.downcast_ref::<T>()).map(ptr::from_ref))
+            Some(
+                value
+                    .as_ref()
+                    .and_then(|value| value.downcast_ref::<T>())
+                    .map(ptr::from_ref),
+            )
         };
         let Some(mut slot) = try_with(find) else {
             return self.native.try_with(access).or(Err(AccessError));

@@ -54,10 +54,16 @@ where
             let native = Some(native);
             // SAFETY: `place` differs from this type only in lifetimes. It outlives std's scope,
             // and its destructor does not use `native`.
-            body(unsafe { &mut *place.cast::<Option<Scope<'_, 'env>>>() }.insert(Scope { native, spawned }))
+            body(
+                unsafe { &mut *place.cast::<Option<Scope<'_, 'env>>>() }
+                    .insert(Scope { native, spawned }),
+            )
         });
     }
-    let scope = Scope { native: None, spawned };
+    let scope = Scope {
+        native: None,
+        spawned,
+    };
     let mut all = JoinAll(Some(&scope.spawned), Location::caller());
     let result = body(&scope);
     assert!(!all.join(), "a scoped thread panicked");
@@ -77,7 +83,11 @@ impl JoinAll<'_> {
         let me = with(|state| state.current);
         let (mut family, mut next) = (vec![me], 0);
         while let Some(&parent) = family.get(next) {
-            let children = unpoisoned(spawned).iter().filter(|it| it.parent == parent).map(|it| (it.number, it.joined_by)).collect::<Vec<_>>();
+            let children = unpoisoned(spawned)
+                .iter()
+                .filter(|it| it.parent == parent)
+                .map(|it| (it.number, it.joined_by))
+                .collect::<Vec<_>>();
             for (number, joined_by) in children {
                 if joined_by != Some(me) {
                     threads::join(number, self.1);
@@ -88,10 +98,16 @@ impl JoinAll<'_> {
             // A thread from outside the scope may have been lent it too.
             if next == family.len() {
                 let all = unpoisoned(spawned);
-                family.extend(all.iter().find(|it| !family.contains(&it.number)).map(|it| it.parent));
+                family.extend(
+                    all.iter()
+                        .find(|it| !family.contains(&it.number))
+                        .map(|it| it.parent),
+                );
             }
         }
-        let unjoined = |it: &Spawned| it.joined_by.is_none() && with(|state| state.threads[it.number].has_panicked);
+        let unjoined = |it: &Spawned| {
+            it.joined_by.is_none() && with(|state| state.threads[it.number].has_panicked)
+        };
         unpoisoned(spawned).iter().any(unjoined)
     }
 }
@@ -114,7 +130,9 @@ impl<'scope> Scope<'scope, '_> {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        Builder::new().spawn_scoped(self, body).expect("failed to spawn thread")
+        Builder::new()
+            .spawn_scoped(self, body)
+            .expect("failed to spawn thread")
     }
 }
 
@@ -148,8 +166,15 @@ impl Builder {
         // thread gives up its share of the result before it ends.
         let handle = unsafe { self.spawn_unchecked(body) }?;
         let mut spawned = unpoisoned(&scope.spawned);
-        spawned.extend(handle.number().map(|number| Spawned { parent, number, joined_by: None }));
-        Ok(ScopedJoinHandle(Handle::Model(handle, &scope.spawned, spawned.len() - 1), PhantomData))
+        spawned.extend(handle.number().map(|number| Spawned {
+            parent,
+            number,
+            joined_by: None,
+        }));
+        Ok(ScopedJoinHandle(
+            Handle::Model(handle, &scope.spawned, spawned.len() - 1),
+            PhantomData,
+        ))
     }
 }
 

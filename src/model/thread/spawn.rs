@@ -17,10 +17,18 @@ use crate::model::rt::{self, threads, unpoisoned};
 
 /// The end of a thread is a store only in a model that calls `is_finished`.
 const THREAD_ENDS: &str = "the ends of threads";
-static FINISH: Method =
-    Method::new("finish", StepKind::Modify, Class::Read(|_, _| Effect::Write(1))).ordered(Release, Relaxed);
-static IS_FINISHED: Method = Method::new("is_finished", StepKind::Load, Class::Read(|_, _| Effect::Read))
-    .or_else("is_finished", StepKind::Load);
+static FINISH: Method = Method::new(
+    "finish",
+    StepKind::Modify,
+    Class::Read(|_, _| Effect::Write(1)),
+)
+.ordered(Release, Relaxed);
+static IS_FINISHED: Method = Method::new(
+    "is_finished",
+    StepKind::Load,
+    Class::Read(|_, _| Effect::Read),
+)
+.or_else("is_finished", StepKind::Load);
 
 /// As [`std::thread::spawn`]. In a check, a panic in the thread is a violation.
 ///
@@ -128,13 +136,22 @@ impl Builder {
         // thread never runs again.
         let body = unsafe { std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Body>(body) };
         let number = threads::spawn(self.name, body, site);
-        let inner = Handle::Model { number, result, end };
+        let inner = Handle::Model {
+            number,
+            result,
+            end,
+        };
         Ok(JoinHandle { thread, inner })
     }
 
     pub(super) fn into_std(self) -> std::thread::Builder {
-        let builder = self.name.into_iter().fold(std::thread::Builder::new(), |it, name| it.name(name));
-        self.stack_size.into_iter().fold(builder, |it, bytes| it.stack_size(bytes))
+        let builder = self
+            .name
+            .into_iter()
+            .fold(std::thread::Builder::new(), |it, name| it.name(name));
+        self.stack_size
+            .into_iter()
+            .fold(builder, |it, bytes| it.stack_size(bytes))
     }
 }
 
@@ -189,7 +206,9 @@ impl<T> JoinHandle<T> {
     pub fn is_finished(&self) -> bool {
         match &self.inner {
             Handle::Std(handle) => handle.is_finished(),
-            Handle::Model { end: Some(end), .. } => end.call(&IS_FINISHED, 0, Location::caller()) == 1,
+            Handle::Model { end: Some(end), .. } => {
+                end.call(&IS_FINISHED, 0, Location::caller()) == 1
+            }
             Handle::Model { number, .. } => {
                 with(|state| state.lesson = Some(Lesson::Visible(THREAD_ENDS.to_owned())));
                 // The search starts again, and this run only has to end.

@@ -42,7 +42,13 @@ pub(crate) struct Trace<T> {
 }
 
 impl<T> Trace<T> {
-    pub(crate) fn new(Replay { state, outcome, shown }: Replay<'_, T>) -> Self {
+    pub(crate) fn new(
+        Replay {
+            state,
+            outcome,
+            shown,
+        }: Replay<'_, T>,
+    ) -> Self {
         let narrator = Narrator::new(state, shown);
         let sentence = |is_of_memory: bool| {
             let crash = state.crash.as_ref()?;
@@ -51,7 +57,9 @@ impl<T> Trace<T> {
         };
         Self {
             outcome,
-            threads: (0..state.threads.len()).map(|thread| narrator.thread(thread)).collect(),
+            threads: (0..state.threads.len())
+                .map(|thread| narrator.thread(thread))
+                .collect(),
             lines: narrator.lines(),
             before_epilogue: narrator.before_epilogue(),
             race: narrator.race(),

@@ -22,10 +22,14 @@ pub(super) struct Narrator<'a> {
 impl<'a> Narrator<'a> {
     pub(super) fn new(state: &'a State, length: usize) -> Self {
         let events = &state.graph.events[..];
-        let prologue = events.iter().position(|it| std::ptr::eq(it.op.method, &END_OF_PROLOGUE));
+        let prologue = events
+            .iter()
+            .position(|it| std::ptr::eq(it.op.method, &END_OF_PROLOGUE));
         let is_shown = |&id: &usize| {
             let event = &events[id];
-            step_kind(event).is_some() && !event.op.method.name.is_empty() && event.kind != Kind::Join
+            step_kind(event).is_some()
+                && !event.op.method.name.is_empty()
+                && event.kind != Kind::Join
         };
         Self {
             state,
@@ -41,7 +45,11 @@ impl<'a> Narrator<'a> {
 
     pub(super) fn before_epilogue(&self) -> usize {
         let mut events = self.events.iter();
-        self.lines_before(events.position(|it| std::ptr::eq(it.op.method, &EPILOGUE)).unwrap_or(NONE))
+        self.lines_before(
+            events
+                .position(|it| std::ptr::eq(it.op.method, &EPILOGUE))
+                .unwrap_or(NONE),
+        )
     }
 
     pub(super) fn thread(&self, thread: usize) -> String {
@@ -59,7 +67,11 @@ impl<'a> Narrator<'a> {
             Some(Crash::UseAfterFree(thread)) => Vec::from_iter(self.pending(thread)),
             _ => Vec::new(),
         };
-        self.shown.iter().map(|&event| self.line(event)).chain(unfinished).collect()
+        self.shown
+            .iter()
+            .map(|&event| self.line(event))
+            .chain(unfinished)
+            .collect()
     }
 
     fn call(&self, thread: usize, op: &Op) -> Line {
@@ -68,7 +80,11 @@ impl<'a> Narrator<'a> {
             action: op.method.name.to_owned(),
             field: match op.method.class {
                 Class::Join => Some(self.thread(op.operands[0] as usize)),
-                _ => self.names.get(op.object).cloned().filter(|name| !name.is_empty()),
+                _ => self
+                    .names
+                    .get(op.object)
+                    .cloned()
+                    .filter(|name| !name.is_empty()),
             },
             location: op.site.map(location),
             ..Line::default()
@@ -76,7 +92,9 @@ impl<'a> Narrator<'a> {
     }
 
     fn pending(&self, thread: usize) -> Option<Line> {
-        let op = self.state.threads[thread].pending.filter(|op| op.site.is_some())?;
+        let op = self.state.threads[thread]
+            .pending
+            .filter(|op| op.site.is_some())?;
         Some(self.call(thread, &op))
     }
 
@@ -88,8 +106,13 @@ impl<'a> Narrator<'a> {
                 return None;
             }
             // A hidden wait belongs to the last visible one, such as that on a condition variable.
-            let is_wait = |it: &&Event| it.thread == thread && it.op.method.name.starts_with("wait");
-            let named = self.events.iter().rfind(is_wait).filter(|_| op.method.name.is_empty());
+            let is_wait =
+                |it: &&Event| it.thread == thread && it.op.method.name.starts_with("wait");
+            let named = self
+                .events
+                .iter()
+                .rfind(is_wait)
+                .filter(|_| op.method.name.is_empty());
             let line = self.call(thread, named.map_or(&op, |event| &event.op));
             let action = match &*line.action {
                 "park" => "wait to be unparked".to_owned(),
@@ -118,7 +141,11 @@ impl<'a> Narrator<'a> {
             line.stale = !is_ahead && earlier.next() != Some(event.source);
             // A lock's word would only add arrows that say nothing.
             let says_something = !self.state.graph.objects[event.op.object].is_chain || line.stale;
-            line.reads_from = self.shown.binary_search(&event.source).ok().filter(|_| says_something);
+            line.reads_from = self
+                .shown
+                .binary_search(&event.source)
+                .ok()
+                .filter(|_| says_something);
         }
         line
     }
@@ -135,9 +162,11 @@ impl<'a> Narrator<'a> {
             Notation::Hidden => None,
         };
         match event.kind {
-            Kind::Put if notation != Notation::Counts => {
-                Some(format!("{} -> {}", show(self.events[event.previous].value)?, show(event.value)?))
-            }
+            Kind::Put if notation != Notation::Counts => Some(format!(
+                "{} -> {}",
+                show(self.events[event.previous].value)?,
+                show(event.value)?
+            )),
             _ => show(event.value),
         }
     }
@@ -176,7 +205,11 @@ impl<'a> Narrator<'a> {
             format!("the {verb} by {}", self.thread(line.thread))
         };
         let field = &self.names[self.events[second].op.object];
-        let sentence = format!("Data race on {field}: nothing orders {} and {}.", doing(first), doing(second));
+        let sentence = format!(
+            "Data race on {field}: nothing orders {} and {}.",
+            doing(first),
+            doing(second)
+        );
         let last = second + usize::from(self.events[second].kind == Kind::Take);
         Some((sentence, self.lines_before(last + 1)))
     }
@@ -184,16 +217,26 @@ impl<'a> Narrator<'a> {
     pub(super) fn explain(&self, crash: &Crash) -> Option<String> {
         let waits = || {
             self.waits().map(|line| {
-                let awaited = [line.action.replacen("wait", "waits", 1)].into_iter().chain(line.field);
-                format!("{} {}", self.thread(line.thread), Vec::from_iter(awaited).join(" "))
+                let awaited = [line.action.replacen("wait", "waits", 1)]
+                    .into_iter()
+                    .chain(line.field);
+                format!(
+                    "{} {}",
+                    self.thread(line.thread),
+                    Vec::from_iter(awaited).join(" ")
+                )
             })
         };
         Some(match crash {
             Crash::Race => return None,
             Crash::Deadlock => format!("Deadlock: {}.", Vec::from_iter(waits()).join(", and ")),
             Crash::Hang => {
-                let loops = (0..self.state.threads.len()).filter_map(|thread| self.endless_loop(thread));
-                format!("Hang: {}.", Vec::from_iter(loops.chain(waits())).join(", and "))
+                let loops =
+                    (0..self.state.threads.len()).filter_map(|thread| self.endless_loop(thread));
+                format!(
+                    "Hang: {}.",
+                    Vec::from_iter(loops.chain(waits())).join(", and ")
+                )
             }
             Crash::Panic(panic) => {
                 let at = panic.site.as_ref().map(|site| format!(" at {site}"));
@@ -203,25 +246,46 @@ impl<'a> Narrator<'a> {
             &Crash::UseAfterFree(thread) => self.use_after_free(thread),
             Crash::Leak(type_name, site) => {
                 let made = site.map(|site| format!(" that was made at {}", location(site)));
-                format!("Leak: an Arc<{type_name}>{} is never dropped.", made.unwrap_or_default())
+                format!(
+                    "Leak: an Arc<{type_name}>{} is never dropped.",
+                    made.unwrap_or_default()
+                )
             }
         })
     }
 
     fn endless_loop(&self, thread: usize) -> Option<String> {
-        self.state.threads[thread].pending.filter(|op| !self.state.is_blocked(op))?;
+        self.state.threads[thread]
+            .pending
+            .filter(|op| !self.state.is_blocked(op))?;
         let is_read = |it: &&Event| it.thread == thread && it.is_read() && it.order != Order::Plain;
-        let last = self.events.iter().rfind(is_read).map(|it| self.call(thread, &it.op));
-        let place = last.and_then(|line| Some(format!(" on {} at {}", line.field?, line.location?)));
-        Some(format!("{} loops for ever{}", self.thread(thread), place.unwrap_or_default()))
+        let last = self
+            .events
+            .iter()
+            .rfind(is_read)
+            .map(|it| self.call(thread, &it.op));
+        let place =
+            last.and_then(|line| Some(format!(" on {} at {}", line.field?, line.location?)));
+        Some(format!(
+            "{} loops for ever{}",
+            self.thread(thread),
+            place.unwrap_or_default()
+        ))
     }
 
     fn use_after_free(&self, thread: usize) -> String {
-        let op = self.state.threads[thread].pending.filter(|op| op.site.is_some());
+        let op = self.state.threads[thread]
+            .pending
+            .filter(|op| op.site.is_some());
         let Some((op, line)) = op.zip(self.pending(thread)) else {
-            return format!("Use after free: {} uses an Arc whose last handle was dropped.", self.thread(thread));
+            return format!(
+                "Use after free: {} uses an Arc whose last handle was dropped.",
+                self.thread(thread)
+            );
         };
-        let freed_by = self.state.objects[op.object].freed_by.filter(|&it| it < self.state.threads.len());
+        let freed_by = self.state.objects[op.object]
+            .freed_by
+            .filter(|&it| it < self.state.threads.len());
         format!(
             "Use after free: {} would {} {}, which {} has dropped.",
             self.thread(thread),

@@ -8,12 +8,25 @@ use crate::model::event::op::{Class, Effect};
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Branch {
     /// The load reads `store`.
-    Read { at: usize, store: usize },
+    Read {
+        at: usize,
+        store: usize,
+    },
     /// The store lands just after `after`.
-    Place { at: usize, after: usize },
-    Choose { at: usize, option: u64 },
+    Place {
+        at: usize,
+        after: usize,
+    },
+    Choose {
+        at: usize,
+        option: u64,
+    },
     /// The store lands just after `after`, and `load`, which was added earlier, reads it.
-    Revisit { at: usize, after: usize, load: usize },
+    Revisit {
+        at: usize,
+        after: usize,
+        load: usize,
+    },
 }
 
 /// Collects what event `at` could do other than read or become the newest store.
@@ -39,19 +52,31 @@ pub(super) fn alternatives(node: &Node, at: usize, branches: &mut Vec<Branch>) {
                 }
             };
             let stores = above_floor().filter(|&store| store != event.source);
-            branches.extend(stores.filter(is_possible).map(|store| Branch::Read { at, store }));
+            branches.extend(
+                stores
+                    .filter(is_possible)
+                    .map(|store| Branch::Read { at, store }),
+            );
         }
         (Kind::Store, _) => {
-            let newest = graph.stores_from(event.earlier_access).max_by_key(|&it| graph.rank(it));
-            let is_free = |&store: &usize| Some(store) != newest && graph.taken_by(object, store) > at;
-            branches.extend(above_floor().filter(is_free).map(|after| Branch::Place { at, after }));
+            let newest = graph
+                .stores_from(event.earlier_access)
+                .max_by_key(|&it| graph.rank(it));
+            let is_free =
+                |&store: &usize| Some(store) != newest && graph.taken_by(object, store) > at;
+            branches.extend(
+                above_floor()
+                    .filter(is_free)
+                    .map(|after| Branch::Place { at, after }),
+            );
         }
         (Kind::Choice, Class::Choose) => {
             let options = (1..event.op.operands[0]).rev();
             branches.extend(options.map(|option| Branch::Choose { at, option }));
         }
         (Kind::Choice, _) => {
-            let is_spurious = |it: &Event| matches!(it.op.method.class, Class::Spurious) && it.value == 1;
+            let is_spurious =
+                |it: &Event| matches!(it.op.method.class, Class::Spurious) && it.value == 1;
             if !graph.events[..at].iter().any(is_spurious) {
                 branches.push(Branch::Choose { at, option: 1 });
             }
@@ -69,7 +94,9 @@ impl Branch {
         let Event { thread, op, .. } = &base.graph.events[at];
         let mut kept = Vec::with_capacity(at);
         match self {
-            Self::Revisit { load, .. } => kept.extend((0..at).filter(|&it| stays(base, it, at, load))),
+            Self::Revisit { load, .. } => {
+                kept.extend((0..at).filter(|&it| stays(base, it, at, load)))
+            }
             _ => kept.extend(0..at),
         }
         let (mut node, numbers) = base.select(&kept);

@@ -36,14 +36,20 @@ pub(super) fn promises(node: &Node, store: usize) -> Vec<Option<Node>> {
             && !load.is_in(graph.happened(entry))
             && graph.rank(load.source) < event.rank
     };
-    let loads: Vec<_> = graph.accesses_from(event.earlier_access).filter(races).collect();
+    let loads: Vec<_> = graph
+        .accesses_from(event.earlier_access)
+        .filter(races)
+        .collect();
     // The same causes come up beside every choice of the other events, and once is enough.
-    let is_chosen = |other: usize| node.is_pinned(other) && !graph.events[other].is_in(graph.causes(store));
+    let is_chosen =
+        |other: usize| node.is_pinned(other) && !graph.events[other].is_in(graph.causes(store));
     if loads.is_empty() || (0..store).any(is_chosen) {
         return Vec::new();
     }
     let (causes, numbers) = graph.select(&causes_of(graph, &[store]));
-    let cycles = loads.into_iter().map(|(load, _)| Cycle::new(&causes, numbers[load]));
+    let cycles = loads
+        .into_iter()
+        .map(|(load, _)| Cycle::new(&causes, numbers[load]));
     cycles.filter_map(|cycle| cycle.promise()).collect()
 }
 
@@ -57,7 +63,11 @@ struct Cycle<'a> {
 impl<'a> Cycle<'a> {
     fn new(causes: &'a Graph, load: usize) -> Self {
         let store = causes.events.len() - 1;
-        Self { causes, load, store }
+        Self {
+            causes,
+            load,
+            store,
+        }
     }
 
     /// `None` if the memory model forbids it, or it is no cycle.
@@ -68,7 +78,8 @@ impl<'a> Cycle<'a> {
         // First with the value that the load had, to learn what the store writes without it.
         let mut is_exact = true;
         let graph = self.rewire(self.causes.events[self.load].value, &mut is_exact);
-        if !graph.events[self.load].is_in(graph.causes(self.store)) || !rc11::allows(&graph.events) {
+        if !graph.events[self.load].is_in(graph.causes(self.store)) || !rc11::allows(&graph.events)
+        {
             return None;
         }
         let value = graph.events[self.store].value;
@@ -79,11 +90,13 @@ impl<'a> Cycle<'a> {
         let may_acquire = |event: &Event| {
             let load = &graph.events[self.load];
             let is_fence = event.kind == Kind::Fence && event.index > load.index;
-            event.thread == load.thread && event.order.acquires() && (is_fence || event.index == load.index)
+            event.thread == load.thread
+                && event.order.acquires()
+                && (is_fence || event.index == load.index)
         };
         let released = graph.released(self.store);
-        let acquires = !covers(graph.happened(self.load), released)
-            && graph.events.iter().any(may_acquire);
+        let acquires =
+            !covers(graph.happened(self.load), released) && graph.events.iter().any(may_acquire);
         let can_run = is_exact && !may_be_address && !acquires && !graph.may_race;
         Some(can_run.then(|| Node::fixed(graph, true)))
     }
@@ -104,17 +117,32 @@ impl<'a> Cycle<'a> {
         let mut graph = old.emptied(old.events.len());
         let behind = old.events.iter().map(|event| event.rank).max().unwrap_or(0);
         for (id, event) in old.events.iter().enumerate() {
-            let Event { thread, op, kind, .. } = event;
+            let Event {
+                thread, op, kind, ..
+            } = event;
             match kind {
                 Kind::Load | Kind::Take | Kind::Attempt => {
-                    let source = if id == self.load { PROMISED } else { self.source(id) };
-                    let found = if id == self.load { value } else { graph.value(op.object, source) };
+                    let source = if id == self.load {
+                        PROMISED
+                    } else {
+                        self.source(id)
+                    };
+                    let found = if id == self.load {
+                        value
+                    } else {
+                        graph.value(op.object, source)
+                    };
                     let is_alike = match (op.effect(found), op.effect(event.value)) {
                         (Effect::Write(_), Effect::Write(_)) => true,
                         (now, before) => now == before,
                     };
                     *is_exact &= is_alike;
-                    graph.add_read_of(*thread, op, source, if is_alike { found } else { event.value })
+                    graph.add_read_of(
+                        *thread,
+                        op,
+                        source,
+                        if is_alike { found } else { event.value },
+                    )
                 }
                 Kind::Store | Kind::Put => {
                     let rank = event.rank + if self.moves(id) { behind } else { 0 };
@@ -135,7 +163,11 @@ impl<'a> Cycle<'a> {
             return event.source;
         }
         let stores = old.stores_from(event.earlier_access);
-        let earlier = |&store: &usize| !self.moves(store) && old.rank(store) < old.rank(event.source);
-        stores.filter(earlier).max_by_key(|&store| old.rank(store)).unwrap_or(INITIAL)
+        let earlier =
+            |&store: &usize| !self.moves(store) && old.rank(store) < old.rank(event.source);
+        stores
+            .filter(earlier)
+            .max_by_key(|&store| old.rank(store))
+            .unwrap_or(INITIAL)
     }
 }

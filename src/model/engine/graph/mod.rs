@@ -95,7 +95,8 @@ impl Explorer {
     }
 
     fn is_allowed(&mut self, node: &Node, host: &dyn Host) -> bool {
-        let is_within = |most| preemptions::may_be_within(node, most, !host.rules().has_weak_access);
+        let is_within =
+            |most| preemptions::may_be_within(node, most, !host.rules().has_weak_access);
         self.seq_cst.holds(&node.graph)
             && (!node.graph.may_race || run_order::respecting_cells(&node.graph).is_some())
             && self.preemptions.is_none_or(is_within)
@@ -188,7 +189,10 @@ fn stuck(execution: &Execution) -> Option<usize> {
     let state = &mut *execution.state();
     (0..state.threads.len()).find(|&thread| {
         let op = state.threads[thread].pending;
-        let Some(object) = op.and_then(|op| state.graph.objects.get(op.object)).copied() else {
+        let Some(object) = op
+            .and_then(|op| state.graph.objects.get(op.object))
+            .copied()
+        else {
             return false;
         };
         let last = &state.graph.events[state.graph.threads[thread]];

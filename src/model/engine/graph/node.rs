@@ -95,7 +95,10 @@ impl Node {
 
     /// The same, in an order that leaves the right values in cells that race.
     pub(super) fn in_running_order(self) -> Self {
-        let order = self.graph.may_race.then(|| run_order::respecting_cells(&self.graph));
+        let order = self
+            .graph
+            .may_race
+            .then(|| run_order::respecting_cells(&self.graph));
         match order.flatten() {
             Some(order) => self.select(&order).0,
             None => self,

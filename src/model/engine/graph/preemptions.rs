@@ -71,7 +71,9 @@ impl Search<'_> {
     fn can_finish(&mut self, done: &mut Vec<u16>, budget: u8) -> bool {
         let graph = self.graph;
         let has_ended = |(events, done): (&Vec<usize>, &u16)| {
-            events.last().is_none_or(|&last| graph.events[last].index <= *done)
+            events
+                .last()
+                .is_none_or(|&last| graph.events[last].index <= *done)
         };
         if self.threads.iter().zip(&*done).all(has_ended) || self.tried.len() > MOST_STATES {
             return true;
@@ -104,7 +106,8 @@ impl Search<'_> {
             let (event, can_run) = (&graph.events[id], covers(done, self.needs.get(id)));
             if place > first && (event.kind != Kind::Put || !can_run) {
                 let is_free = event.op.follows_hint || !can_run && self.is_blocked(event, done);
-                let changes_lock = event.kind == Kind::Take && graph.objects[event.op.object].is_chain;
+                let changes_lock =
+                    event.kind == Kind::Take && graph.objects[event.op.object].is_chain;
                 if is_free || changes_lock || !can_run {
                     stops.push((done[thread], u8::from(!is_free)));
                 }
@@ -125,7 +128,12 @@ impl Search<'_> {
         }
         let has_run = |&store: &usize| store == INITIAL || graph.events[store].is_in(done);
         let stores = graph.stores_from(graph.objects[object].last_access);
-        let newest = stores.filter(has_run).max_by_key(|&store| graph.rank(store));
-        event.op.effect(graph.value(object, newest.unwrap_or(INITIAL))) == Effect::Wait
+        let newest = stores
+            .filter(has_run)
+            .max_by_key(|&store| graph.rank(store));
+        event
+            .op
+            .effect(graph.value(object, newest.unwrap_or(INITIAL)))
+            == Effect::Wait
     }
 }

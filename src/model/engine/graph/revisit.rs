@@ -31,7 +31,8 @@ pub(super) fn revisits(node: &Node, store: usize) -> Vec<Branch> {
     let mut barrier = oldest - 1;
     for other in (0..store).rev() {
         let stamp = node.added[other].stamp;
-        if stamp > barrier && !graph.events[other].is_in(causes) && !is_maximal(node, other, store) {
+        if stamp > barrier && !graph.events[other].is_in(causes) && !is_maximal(node, other, store)
+        {
             barrier = stamp;
         }
     }
@@ -47,7 +48,11 @@ pub(super) fn revisits(node: &Node, store: usize) -> Vec<Branch> {
                 && !stays(node, graph.taken_by(object, after), store, load)
         };
         let places = graph.stores_from(event.earlier_access).filter(is_place);
-        branches.extend(places.map(|after| Branch::Revisit { at: store, after, load }));
+        branches.extend(places.map(|after| Branch::Revisit {
+            at: store,
+            after,
+            load,
+        }));
     }
     branches
 }
@@ -69,7 +74,11 @@ fn is_maximal(node: &Node, event: usize, revisiting: usize) -> bool {
             || node.added[store].stamp <= node.added[event].stamp
             || graph.events[store].is_in(graph.causes(revisiting))
     };
-    let own = if access.is_write() { event } else { access.source };
+    let own = if access.is_write() {
+        event
+    } else {
+        access.source
+    };
     let mut others = graph.accesses_from(graph.objects[access.op.object].last_access);
     is_earlier(own)
         && !others.any(|(id, other)| {

@@ -48,13 +48,18 @@ const fn fences(event: usize) -> usize {
 
 impl Checker {
     pub(super) fn holds(&mut self, graph: &Graph) -> bool {
-        let mut threads = graph.events.iter().filter(|it| is_seq_cst(it)).map(|it| it.thread);
+        let mut threads = graph
+            .events
+            .iter()
+            .filter(|it| is_seq_cst(it))
+            .map(|it| it.thread);
         let first = threads.next();
         if threads.all(|thread| Some(thread) == first) {
             return true;
         }
         let has_fences = graph.events.iter().any(is_seq_cst_fence);
-        self.clocks.reset(graph.threads.len(), 2 * graph.events.len() + 3);
+        self.clocks
+            .reset(graph.threads.len(), 2 * graph.events.len() + 3);
         self.index(graph);
         if has_fences {
             self.find_fences(graph);
@@ -95,9 +100,17 @@ impl Checker {
             if !is_transparent {
                 *location = event.op.object;
             }
-            self.elsewhere.push(if stays { self.elsewhere[event.previous] } else { event.previous });
+            self.elsewhere.push(if stays {
+                self.elsewhere[event.previous]
+            } else {
+                event.previous
+            });
             let inherited = self.last_fence.get(event.previous).copied().unwrap_or(0);
-            self.last_fence.push(if is_seq_cst_fence(event) { event.index } else { inherited });
+            self.last_fence.push(if is_seq_cst_fence(event) {
+                event.index
+            } else {
+                inherited
+            });
             if event.is_access() {
                 let key = graph.coherence_key(event) as u32;
                 self.accesses.push((event.op.object as u32, key, id as u32));
@@ -110,7 +123,8 @@ impl Checker {
         for event in 0..graph.events.len() {
             for (thread, &index) in graph.happened(event).iter().enumerate() {
                 if let Some(last) = self.event_at(thread, index) {
-                    self.clocks.include(fences(event), thread, self.last_fence[last]);
+                    self.clocks
+                        .include(fences(event), thread, self.last_fence[last]);
                 }
             }
         }
@@ -131,7 +145,8 @@ impl Checker {
         let accesses = std::mem::take(&mut self.accesses);
         for of_object in accesses.chunk_by(|a, b| a.0 == b.0) {
             self.clocks.clear(origins);
-            let events = || (of_object.iter()).map(|it| (it.2 as usize, &graph.events[it.2 as usize]));
+            let events =
+                || (of_object.iter()).map(|it| (it.2 as usize, &graph.events[it.2 as usize]));
             let has_seq_cst = events().any(|(_, event)| is_seq_cst(event));
             if !has_fences && !has_seq_cst {
                 continue;
@@ -169,7 +184,8 @@ impl Checker {
         }
         for (id, event) in graph.events.iter().enumerate() {
             self.clocks.join(total(id), before(id));
-            self.clocks.include(total(id), event.thread, event.index - 1);
+            self.clocks
+                .include(total(id), event.thread, event.index - 1);
             if event.previous != NONE {
                 self.clocks.join(total(id), total(event.previous));
             }
@@ -180,7 +196,8 @@ impl Checker {
                 if let Some(last) = self.event_at(thread, graph.happened(id)[thread]) {
                     self.clocks.join(before(id), total(last));
                     if thread != event.thread {
-                        self.clocks.include(before(id), thread, self.last_fence[last]);
+                        self.clocks
+                            .include(before(id), thread, self.last_fence[last]);
                     }
                 }
             }
@@ -189,7 +206,12 @@ impl Checker {
 
     /// `sb`, and `sb; hb; sb` where both `sb` change location.
     fn order_by_program(&mut self, graph: &Graph) {
-        for (id, event) in graph.events.iter().enumerate().filter(|it| is_seq_cst(it.1)) {
+        for (id, event) in graph
+            .events
+            .iter()
+            .enumerate()
+            .filter(|it| is_seq_cst(it.1))
+        {
             self.clocks.join(before(id), fences(event.previous));
             let happened = graph.happened(self.elsewhere[id]);
             for (thread, &index) in happened.iter().enumerate().take(graph.threads.len()) {
@@ -213,7 +235,9 @@ impl Checker {
             for thread in 0..threads {
                 while self.next[thread] < self.starts[thread + 1] {
                     let id = self.by_thread[self.next[thread]];
-                    if is_seq_cst(&graph.events[id]) && !covers(&self.done, self.clocks.get(before(id))) {
+                    if is_seq_cst(&graph.events[id])
+                        && !covers(&self.done, self.clocks.get(before(id)))
+                    {
                         break;
                     }
                     self.next[thread] += 1;

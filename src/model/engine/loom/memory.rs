@@ -67,7 +67,9 @@ impl Memory {
 
     /// Returns the token. It may run other threads first, but not afterwards.
     pub(super) fn load(&self, object: usize, thread: usize, acquires: bool) -> Option<u64> {
-        let token = self.data(object)?.load(if acquires { Acquire } else { Relaxed });
+        let token = self
+            .data(object)?
+            .load(if acquires { Acquire } else { Relaxed });
         self.slots(object, |slots| slots.has_loaded[thread] = true);
         self.touch_twin(object, thread);
         Some(token)

@@ -32,13 +32,18 @@ impl Engine for Loom {
         let (mut waiting, mut known) = (vec![Choices::new()], BTreeSet::new());
         let mut atomics = 4;
         while let Some(choices) = waiting.pop() {
-            let (is_finished, pass) = Self::pass(Pass::new(Rc::clone(host), choices, atomics), &**host);
+            let (is_finished, pass) =
+                Self::pass(Pass::new(Rc::clone(host), choices, atomics), &**host);
             if pass.atomics > atomics {
                 // loom's atomics must all be made before the first spawn.
                 atomics = pass.atomics;
                 waiting.push(pass.choices);
             } else if is_finished {
-                waiting.extend(pass.further.into_iter().filter(|it| known.insert(it.clone())));
+                waiting.extend(
+                    pass.further
+                        .into_iter()
+                        .filter(|it| known.insert(it.clone())),
+                );
             } else {
                 return false;
             }
@@ -57,7 +62,11 @@ impl Loom {
         };
         // Unwind safety: nothing of a failed run is used again.
         let result = catch_unwind(AssertUnwindSafe(|| Self::builder().check(model)));
-        if let Some(payload) = result.as_ref().err().filter(|payload| !payload.is::<Stop>()) {
+        if let Some(payload) = result
+            .as_ref()
+            .err()
+            .filter(|payload| !payload.is::<Stop>())
+        {
             host.limit(Limit::Engine(panic_message(&**payload)));
         }
         (result.is_ok(), puppet::end())

@@ -60,7 +60,9 @@ fn with_pass<R>(access: impl FnOnce(&mut Pass) -> R) -> R {
 
 /// `access` runs on a large stack, since loom gives its first thread only 32 KiB.
 fn with<R>(access: impl FnOnce(&mut Running) -> R) -> R {
-    with_pass(|pass| on_large_stack(|| access(pass.running.as_mut().expect("an execution is running"))))
+    with_pass(|pass| {
+        on_large_stack(|| access(pass.running.as_mut().expect("an execution is running")))
+    })
 }
 
 fn on_large_stack<R>(run: impl FnOnce() -> R) -> R {
@@ -123,7 +125,9 @@ impl Pass {
             (self.atomics, self.is_outgrown) = (self.atomics * 3 / 2, true);
         }
         let graph = self.host.end(running.execution, running.run);
-        if !self.host.rules().has_weak_access && graph.events.iter().any(|it| is_weak_access(&graph, it)) {
+        if !self.host.rules().has_weak_access
+            && graph.events.iter().any(|it| is_weak_access(&graph, it))
+        {
             self.host.learn(Lesson::WeakAccess);
         }
     }
@@ -131,7 +135,10 @@ impl Pass {
     fn choose(&mut self, thread: usize, op: &Op) -> Option<u64> {
         let running = self.running.as_mut()?;
         running.threads[thread].choices += 1;
-        let key = (running.execution.state().threads[thread].id, running.threads[thread].choices);
+        let key = (
+            running.execution.state().threads[thread].id,
+            running.threads[thread].choices,
+        );
         let is_spurious = matches!(op.method.class, Class::Spurious);
         let options = match is_spurious {
             true if self.choices.values().any(|&(_, is_spurious)| is_spurious) => 1,
@@ -139,7 +146,8 @@ impl Pass {
             false => op.operands[0],
         };
         if let Some(&(option, was_spurious)) = self.choices.get(&key) {
-            return (was_spurious == is_spurious && (is_spurious || option < options)).then_some(option);
+            return (was_spurious == is_spurious && (is_spurious || option < options))
+                .then_some(option);
         }
         for option in 1..options {
             let mut further = self.choices.clone();
@@ -154,7 +162,8 @@ impl Pass {
 fn steer(me: usize) {
     let memory = with(|running| Rc::clone(&running.memory));
     while let Some(op) = with(|running| running.next_op(me)) {
-        let is_chain = || with(|running| running.execution.state().graph.objects[op.object].is_chain);
+        let is_chain =
+            || with(|running| running.execution.state().graph.objects[op.object].is_chain);
         match op.method.class {
             Class::Choose | Class::Spurious => {
                 let option = with_pass(|pass| pass.choose(me, &op));
@@ -231,7 +240,15 @@ fn read_newest(me: usize, op: &Op, memory: &Memory) {
     let token = with(Running::new_token);
     // A release for an operation that then has to wait would be more than there is.
     let releases = op.method.awaits == Awaits::Nothing && op.orders.1 != Order::Plain;
-    memory.store(op.object, token as u64, if releases { op.orders.0 } else { Order::Relaxed });
+    memory.store(
+        op.object,
+        token as u64,
+        if releases {
+            op.orders.0
+        } else {
+            Order::Relaxed
+        },
+    );
     memory.touch_twins_of_earlier_loads(op.object, me);
     let is_blocked = with(|running| {
         let is_blocked = running.execution.state().is_blocked(op);
@@ -247,7 +264,11 @@ fn read_newest(me: usize, op: &Op, memory: &Memory) {
 /// A read-modify-write goes to loom as a load and a store, since its own reads only the newest.
 fn read(me: usize, op: &Op, memory: &Memory) {
     let acquires = |order: Order| order.acquires();
-    let token = memory.load(op.object, me, acquires(op.orders.0) && acquires(op.orders.1));
+    let token = memory.load(
+        op.object,
+        me,
+        acquires(op.orders.0) && acquires(op.orders.1),
+    );
     let is_weak = with_pass(|pass| pass.host.rules().has_weak_access);
     let written = with(|running| {
         let store = running.tokens[token.filter(|_| !running.is_over)? as usize];
@@ -304,10 +325,14 @@ fn wake() {
         }
         let execution = &running.execution;
         let can_go_on = |thread: usize| execution.is_ready(thread);
-        let is_active = |(thread, it): (usize, &Puppet)| !it.has_ended && (it.parked.is_none() || can_go_on(thread));
-        running.is_over |= execution.is_over() || !running.threads.iter().enumerate().any(is_active);
+        let is_active = |(thread, it): (usize, &Puppet)| {
+            !it.has_ended && (it.parked.is_none() || can_go_on(thread))
+        };
+        running.is_over |=
+            execution.is_over() || !running.threads.iter().enumerate().any(is_active);
         let threads = running.threads.iter_mut().enumerate();
-        let due = threads.filter(|(thread, it)| it.parked.is_some() && (running.is_over || can_go_on(*thread)));
+        let due = threads
+            .filter(|(thread, it)| it.parked.is_some() && (running.is_over || can_go_on(*thread)));
         let woken: Vec<_> = due.filter_map(|(_, it)| it.parked.take()).collect();
         (woken, running.run == Run::Refused)
     });

@@ -134,7 +134,9 @@ impl Search {
 
     fn pick(&mut self, current: usize) -> Option<usize> {
         let execution = self.execution.as_ref().filter(|it| !it.is_over())?;
-        let ready: Vec<_> = (0..execution.threads()).filter(|&it| execution.is_ready(it)).collect();
+        let ready: Vec<_> = (0..execution.threads())
+            .filter(|&it| execution.is_ready(it))
+            .collect();
         let is_quiet = |thread: &usize| {
             let op = execution.pending(*thread);
             op.is_some_and(|op| op.object == NONE || op.method.step.is_none())
@@ -170,7 +172,8 @@ impl shuttle::scheduler::Scheduler for Adapter {
         let ids = || alive.iter().map(|task| task.id());
         let next = with(|search| search.next).and_then(|next| ids().find(|&id| id == next.into()));
         // A thread that is spawning has to go on, and at the end every thread does.
-        next.or(ids().find(|&id| Some(id) == current)).or(ids().next())
+        next.or(ids().find(|&id| Some(id) == current))
+            .or(ids().next())
     }
 
     fn next_u64(&mut self) -> u64 {
