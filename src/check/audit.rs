@@ -5,14 +5,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::counterexample::plain_table;
 use super::finding::Finding;
 use super::report::Report;
 use super::settings::Settings;
+use super::table::plain_table;
 use super::trial::{AnyTrial, Survey};
 use super::vocabulary::{Property, Verdict};
 use crate::model::event::order::{Order, OrderSite, Role};
-use crate::model::trace::source::{self, location};
+use crate::model::trace::source::{Sources, location};
 
 /// Which of the executed orderings are needed, at the checked size. `Display` gives a table.
 ///
@@ -157,12 +157,10 @@ const BLIND: &str = "this file has `unsafe` code, and the ordering may guard mem
 
 /// Safe Rust cannot race on plain memory, so only beside `unsafe` can an ordering guard any.
 fn is_beside_unsafe(site: OrderSite) -> bool {
-    let is_in = |text: String| {
-        ["unsafe {", "unsafe fn", "unsafe impl"]
-            .iter()
-            .any(|it| text.contains(it))
-    };
-    source::read(site.site).is_some_and(is_in)
+    let text = Sources::default().text(&site.site.into());
+    ["unsafe {", "unsafe fn", "unsafe impl"]
+        .iter()
+        .any(|it| text.contains(it))
 }
 
 fn judge(

@@ -5,12 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use comfy_table::{ContentArrangement, Table, presets};
 use serde::{Deserialize, Serialize};
 
 use super::vocabulary::Property;
 use crate::model::event::schedule::Schedule;
-use crate::model::trace::Line;
+use crate::model::trace::Step;
 
 const VERSION: u32 = 1;
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -136,7 +135,8 @@ pub enum ReplayError {
     NoLongerFails(Property),
 }
 
-/// One execution that violates a property. `Display` gives it with one column per thread.
+/// One execution that violates a property. `Display` gives it with one column per thread, and
+/// leaves out the steps of a long one that matter least. `{:#}` shows them all.
 ///
 /// It has been run a second time, on real threads, and checked against the axioms of the memory
 /// model by code that shares nothing with the engines.
@@ -146,7 +146,7 @@ pub struct Counterexample {
     pub(crate) saved: Saved,
     pub(crate) explanation: String,
     pub(crate) threads: Vec<String>,
-    pub(crate) trace: Vec<Line>,
+    pub(crate) trace: Vec<Step>,
 }
 
 impl Counterexample {
@@ -160,6 +160,18 @@ impl Counterexample {
     #[must_use]
     pub fn explanation(&self) -> &str {
         &self.explanation
+    }
+
+    /// The names of the threads, from the first.
+    #[must_use]
+    pub fn threads(&self) -> &[String] {
+        &self.threads
+    }
+
+    /// Every step, in order. The text numbers them from 1.
+    #[must_use]
+    pub fn steps(&self) -> &[Step] {
+        &self.trace
     }
 
     /// Whether a load reads an older store than the newest, which no mere interleaving does.
@@ -195,82 +207,9 @@ impl Counterexample {
         })
     }
 
-    fn title(&self) -> String {
-        format!(
-            "`{}` is violated: {}",
-            self.saved.property, self.saved.label
-        )
-    }
-
     /// The threads that have a line, as their columns come.
     pub(crate) fn lanes(&self) -> Vec<usize> {
         let has_line = |thread: &usize| self.trace.iter().any(|line| line.thread == *thread);
         (0..self.threads.len()).filter(has_line).collect()
-    }
-}
-
-impl Line {
-    /// All but the source location.
-    pub(crate) fn text(&self) -> String {
-        if self.action == "note" {
-            return format!("// {}", self.value.as_deref().unwrap_or_default());
-        }
-        let parts = [
-            Some(self.action.clone()),
-            self.field.clone(),
-            self.value.as_ref().map(|value| format!("= {value}")),
-            self.ordering
-                .as_ref()
-                .map(|ordering| format!("({ordering})")),
-            self.stale.then(|| "STALE".to_owned()),
-            self.early.then(|| "EARLY".to_owned()),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-}
-
-/// A table in plain ASCII, of at most 100 columns.
-pub(crate) fn plain_table() -> Table {
-    let mut table = Table::new();
-    table.load_style(presets::ASCII_MARKDOWN);
-    table.set_content_arrangement(ContentArrangement::Dynamic);
-    table.set_width(100);
-    table
-}
-
-impl fmt::Display for Counterexample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lanes = self.lanes();
-        let names = lanes.iter().map(|&thread| self.threads[thread].as_str());
-        let mut table = plain_table();
-        // Wrapping would make a trace of many threads unreadable.
-        table.set_content_arrangement(ContentArrangement::Disabled);
-        table.set_header(names.chain(["source"]));
-        for line in &self.trace {
-            let cell = |&thread: &usize| {
-                if thread == line.thread {
-                    line.text()
-                } else {
-                    String::new()
-                }
-            };
-            let source = line.location.clone().unwrap_or_default();
-            table.add_row(lanes.iter().map(cell).chain([source]));
-        }
-        write!(f, "{}\n\n{table}\n\n{}", self.title(), self.explanation)?;
-        if self.has_stale_read() {
-            write!(
-                f,
-                "\nA STALE load reads an older store than the newest, as the memory model allows."
-            )?;
-        }
-        if self.saved.schedule.promise.is_some() {
-            write!(
-                f,
-                "\nAn EARLY load reads a store that comes later (load buffering). Nothing orders \
-                 the two, so the compiler or the processor may reorder the steps between them."
-            )?;
-        }
-        Ok(())
     }
 }

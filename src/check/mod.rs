@@ -22,10 +22,13 @@ mod report;
 pub(crate) mod scenario;
 pub(crate) mod settings;
 pub(crate) mod shrink;
+mod story;
 pub(crate) mod subject;
+pub(crate) mod table;
 pub(crate) mod trial;
 pub(crate) mod vocabulary;
 
+pub use crate::model::trace::Step;
 pub use accumulator::Check;
 pub use audit::{Audit, AuditedOrdering};
 pub use cause::Cause;

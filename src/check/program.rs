@@ -52,6 +52,7 @@ struct Claims<T> {
     property: Property,
     invariants: Vec<(String, Predicate<T>)>,
     goals: Vec<(String, Predicate<T>)>,
+    expects_a_race: bool,
 }
 
 /// Every outcome of a [`Program`] whose search finished.
@@ -86,6 +87,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
                 property: Property::Invariant,
                 invariants: Vec::new(),
                 goals: Vec::new(),
+                expects_a_race: true,
             },
             expected_panics: Vec::new(),
             settings: Settings::default(),
@@ -123,6 +125,14 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     }
 
     settings_methods!();
+
+    /// For `accumulus-loom`, and no part of the API. A loom test may have one thread only.
+    #[doc(hidden)]
+    pub fn __as_loom_test(mut self, tries_load_buffering: bool) -> Self {
+        self.claims.expects_a_race = false;
+        self.settings.tries_load_buffering = tries_load_buffering;
+        self
+    }
 
     /// The outcomes that RC11 allows, or those that the chosen [`engine`](Self::engine) finds.
     /// Unlike [`run`](Self::run), this leaves out load buffering, as RC11 does.
@@ -223,6 +233,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
                 property,
                 invariants: self.claims.invariants.clone(),
                 goals: self.claims.goals.clone(),
+                expects_a_race: self.claims.expects_a_race,
             }),
         }
     }
@@ -238,6 +249,10 @@ impl<T: Debug + 'static> Judge<Erased> for Claims<T> {
 
     fn show(&self, outcome: &Erased, _: Property) -> Vec<String> {
         vec![format!("{:?}", outcome.get::<T>())]
+    }
+
+    fn expects_a_race(&self) -> bool {
+        self.expects_a_race
     }
 
     fn doubt(&self, outcomes: &BTreeSet<&Erased>) -> Option<String> {

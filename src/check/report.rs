@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fmt, fs, io, thread};
 
-use super::counterexample::{Counterexample, Label, plain_table};
+use super::counterexample::{Counterexample, Label};
 use super::finding::Finding;
+use super::table::plain_table;
 use super::vocabulary::{Property, Verdict};
 
 /// All the findings of a [`Check`](super::Check) or a [`Program`](super::Program).

@@ -24,6 +24,7 @@ pub(crate) struct Settings {
     /// `None` for one per core.
     pub(crate) workers: Option<usize>,
     pub(crate) allows_leaks: bool,
+    pub(crate) tries_load_buffering: bool,
 }
 
 impl Default for Settings {
@@ -38,6 +39,7 @@ impl Default for Settings {
             most_executions: u64::MAX,
             workers: None,
             allows_leaks: false,
+            tries_load_buffering: true,
         }
     }
 }
@@ -87,7 +89,7 @@ macro_rules! settings_methods {
         /// or a fault that it lacks.
         ///
         /// They are far slower, so a [`Check`](crate::check::Check) compares the three at a small
-        /// size. shuttle samples if there are over 50,000 interleavings.
+        /// size. shuttle samples if there are over 3,000 interleavings.
         #[cfg(feature = "check")]
         pub fn cross_check(mut self) -> Self {
             (self.settings.engine, self.settings.cross_checks) =

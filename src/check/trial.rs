@@ -14,9 +14,10 @@ use super::vocabulary::{Coverage, Engine, Property, Verdict};
 use crate::model::event::order::{Order, OrderSite};
 use crate::model::rt::fault::Limit;
 use crate::model::rt::rules::Rules;
+use crate::model::search;
 use crate::model::search::findings::Witness;
 use crate::model::search::plan::{ModelFn, Plan, Strategy};
-use crate::model::search::{self, replay::replay};
+use crate::model::search::replay::{Wanted, replay};
 use crate::model::trace::Trace;
 
 /// What a trial's outcomes mean.
@@ -27,6 +28,10 @@ pub(crate) trait Judge<T>: Send + Sync {
     fn show(&self, outcome: &T, property: Property) -> Vec<String>;
     /// Why a search that saw only these outcomes is no evidence.
     fn doubt(&self, outcomes: &BTreeSet<&T>) -> Option<String>;
+    /// Whether a model whose threads share nothing is a mistake.
+    fn expects_a_race(&self) -> bool {
+        true
+    }
     /// Why these outcomes, none of which violates `property`, do not show that it holds.
     fn doubt_about(&self, _property: Property, _outcomes: &BTreeSet<&T>) -> Option<String> {
         None
@@ -67,7 +72,7 @@ pub(crate) trait AnyTrial {
     ) -> Result<Option<Property>, String>;
 }
 
-const MOST_FOR_A_SECOND_OPINION: u64 = 50_000;
+const MOST_FOR_A_SECOND_OPINION: u64 = 3_000;
 pub(super) const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
                          `accumulus::model::sync`, not from `std::sync`";
 const NO_SHARING: &str = "no two threads used the same model object, so nothing raced: spawn \
@@ -89,7 +94,7 @@ impl<T: Ord + Send + 'static> Trial<T> {
             most_executions: settings.most_executions,
             workers: settings.worker_count(),
             rules: Rules {
-                tries_load_buffering: engine == Engine::Graph,
+                tries_load_buffering: engine == Engine::Graph && settings.tries_load_buffering,
                 reports_leaks: !settings.allows_leaks,
                 ..self.rules()
             },
@@ -165,7 +170,7 @@ impl<T: Ord + Send + 'static> Trial<T> {
 
     pub(super) fn findings(&self, mut evidence: Evidence<T>) -> Vec<Finding> {
         let is_faulty = evidence.is_faulty();
-        if !is_faulty && evidence.cause().is_none() {
+        if !is_faulty && evidence.cause().is_none() && self.judge.expects_a_race() {
             evidence.doubt = self.vacuity(&evidence);
         }
         let properties: BTreeSet<_> = self
@@ -296,18 +301,25 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
         let model = self.orders.get(saved.spawn_order).ok_or_else(|| {
             ReplayError::Damaged(format!("there is no spawn order {}", saved.spawn_order))
         })?;
-        let (schedule, seeks_leak) = (
-            saved.schedule.clone(),
-            saved.property == Property::MemorySafe,
-        );
-        let mut run = replay(
-            Arc::clone(model),
-            self.rules(),
-            schedule,
-            seeks_leak,
-            Trace::new,
-        )
-        .map_err(|misfit| ReplayError::DoesNotFit(misfit.to_string()))?;
+        let run = |records_callers| {
+            let seeks_leak = saved.property == Property::MemorySafe;
+            let wanted = Wanted {
+                seeks_leak,
+                records_callers,
+            };
+            replay(
+                Arc::clone(model),
+                self.rules(),
+                saved.schedule.clone(),
+                wanted,
+                Trace::new,
+            )
+            .map_err(|misfit| ReplayError::DoesNotFit(misfit.to_string()))
+        };
+        let mut run = match run(false)? {
+            plain if plain.needs_callers => run(true).unwrap_or(plain),
+            plain => plain,
+        };
         let judged = || self.judge.violation(run.outcome.as_ref()?, saved.property);
         let whole = |sentence| (sentence, usize::MAX);
         let violation = match saved.property {
@@ -318,12 +330,12 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
             _ => judged().map(|sentence| (sentence, run.before_epilogue)),
         };
         let (explanation, lines) = violation.ok_or(ReplayError::NoLongerFails(saved.property))?;
-        run.lines.truncate(lines);
+        run.steps.truncate(lines);
         Ok(Counterexample {
             saved: saved.clone(),
             explanation,
             threads: run.threads,
-            trace: run.lines,
+            trace: run.steps,
         })
     }
 

@@ -33,7 +33,7 @@ pub(super) fn explain(args: &ExplainArgs) -> Outcome {
             let failed = |error| format!("cannot write {}: {error}", path.display());
             counterexample.save(path).map_err(failed)?;
         }
-        return Ok((counterexample.to_string(), standing));
+        return Ok((format!("{counterexample:#}"), standing));
     }
     let pair = format!("{}, {}", args.scenario, args.variant);
     if args.save.is_some() {
@@ -66,7 +66,7 @@ pub(super) fn replay(file: &Path) -> Outcome {
         format!("{other}; for a type of your own, call `replay` in its test")
     })?;
     match trial.replay(&saved) {
-        Ok(counterexample) => Ok((counterexample.to_string(), Standing::AsExpected)),
+        Ok(counterexample) => Ok((format!("{counterexample:#}"), Standing::AsExpected)),
         Err(error @ (ReplayError::DoesNotFit(_) | ReplayError::NoLongerFails(_))) => {
             Ok((format!("Not reproduced: {error}."), Standing::Surprise))
         }

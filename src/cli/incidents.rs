@@ -6,7 +6,7 @@ use super::Outcome;
 use super::args::{Format, IncidentsArgs};
 use super::pool::{self, Budget};
 use super::worker::Job;
-use crate::check::counterexample::plain_table;
+use crate::check::table::plain_table;
 use crate::check::{Counterexample, Finding, Property, Report, Verdict};
 use crate::incidents::{INCIDENTS, Incident};
 use crate::suite::results::{REPORT_VERSION, Standing};
@@ -82,7 +82,7 @@ impl Reproduced {
         let proof = self
             .counterexample
             .as_ref()
-            .map(ToString::to_string)
+            .map(|one| format!("{one:#}"))
             .unwrap_or_default();
         let file = id.replace('-', "_");
         format!(

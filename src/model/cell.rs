@@ -1,5 +1,7 @@
-//! Cells whose data races the checker reports.
+//! Stands in for [`std::cell`], with cells whose data races the checker reports.
 
+#[doc(no_inline)]
+pub use std::cell::{BorrowError, BorrowMutError, LazyCell, OnceCell, Ref, RefCell, RefMut};
 use std::fmt::{self, Debug};
 use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -139,6 +141,13 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// The value, through an exclusive borrow that needs no check.
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut().get_mut()
+    }
+
+    /// Counts the making of the cell as a write, which a `const fn` cannot do.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn mark_creation(&self) {
+        cells::access(&self.id, &cells::CREATE, Location::caller());
     }
 
     /// Reads the value until the second result is dropped.

@@ -15,12 +15,17 @@
 
 mod backend;
 pub mod cell;
+pub mod collections;
 mod engine;
 pub(crate) mod event;
+pub mod future;
 pub mod hint;
+mod lazy;
+pub mod parking_lot;
 mod rc11;
 pub(crate) mod rt;
 pub(crate) mod search;
+mod serde_impls;
 pub mod sync;
 #[cfg(test)]
 mod tests;
@@ -33,3 +38,11 @@ pub use backend::Model;
 #[cfg(feature = "cli")]
 pub(crate) use backend::RingOfFour;
 pub use rt::marks::note;
+
+/// What `accumulus-loom` is built on. It is no part of the API.
+#[doc(hidden)]
+pub mod __loom {
+    pub use super::lazy::lazy_static;
+    pub use super::rt::context::is_checking;
+    pub use super::thread::token::Token;
+}

@@ -47,7 +47,7 @@ pub(super) fn picture(counterexample: &Counterexample) -> Picture {
         let texts = trace
             .iter()
             .filter(|line| line.thread == thread)
-            .map(|line| line.text().len());
+            .map(|line| line.to_string().len() + "99. ".len());
         let width = (texts.fold(name.len(), usize::max) + 2) * CHARACTER;
         lanes.push(Lane { name, x, width });
         x += width + GAP;
@@ -59,18 +59,18 @@ pub(super) fn picture(counterexample: &Counterexample) -> Picture {
                 x: lane.x,
                 y: ROW * (row + 2),
                 width: lane.width,
-                text: line.text(),
+                text: format!("{}. {line}", row + 1),
                 source: line.location.clone().unwrap_or_default(),
                 class: match &*line.action {
                     "note" => "note",
-                    _ if line.stale => "stale",
+                    _ if line.stale || line.early => "stale",
                     _ => "access",
                 },
             }
         })
         .collect();
     let reads = trace.iter().zip(&steps);
-    let arrows = reads.filter_map(|(line, load)| Some(arrow(&steps[line.reads_from?], load)));
+    let arrows = reads.filter_map(|(line, load)| Some(arrow(steps.get(line.reads_from?)?, load)));
     let longest_source = steps
         .iter()
         .map(|step| step.source.len())

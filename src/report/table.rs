@@ -5,7 +5,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 
 use super::matrix::{Mark, Matrix};
 use super::thousands;
-use crate::check::counterexample::plain_table;
+use crate::check::table::plain_table;
 use crate::suite::recount::{self, Recount};
 use crate::suite::results::Results;
 

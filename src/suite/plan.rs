@@ -15,7 +15,8 @@ use crate::check::{Engine, Finding, Property, Scenario};
 type Size = (usize, usize);
 
 const LARGE_SIZE: Size = (4, 4);
-const LARGE_SIZE_OF_THREE_THREADS: Size = (2, 2);
+const TWO_READERS_SIZE: Size = (2, 2);
+const CONTENDED_SIZE: Size = (1, 2);
 /// What a call that gives only its adds, or only its reads, has for the other.
 const OTHER_SIZE: Size = (2, 2);
 /// Enough adds to come round a ring of 4 during a read.
@@ -79,16 +80,22 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn add_variant(&mut self, scenario: Scenario, variant: &Variant) {
         let label = |(adds, reads), crowded| scenario.label(variant.name, adds, reads, crowded);
-        let small = label(scenario.small_size(), false);
+        let small = label(scenario.small_size().min(variant.compared_at), false);
         if self.selection.is_sized() {
             return self.add_size(label(self.chosen_size(), false), &small);
         }
-        let large = if scenario.has_three_threads() {
-            LARGE_SIZE_OF_THREE_THREADS
-        } else {
-            LARGE_SIZE
+        let large = match scenario {
+            Scenario::TwoReaders => TWO_READERS_SIZE,
+            // A thread has to make two adds before they can be seen out of order.
+            Scenario::Contended if !variant.changing_writers_violate.is_empty() => (2, 1),
+            Scenario::Contended => CONTENDED_SIZE,
+            _ => variant.explored_at,
         };
-        self.add_default_sizes(label(large, false), small);
+        // On three threads loom finishes only the simplest variants.
+        match scenario.has_three_threads() && variant.compared_at < OTHER_SIZE {
+            true => self.add_search(label(large, false), Some(Engine::Graph)),
+            false => self.add_default_sizes(label(large, false), small),
+        }
         if variant.with_ring_of_four.is_some()
             && scenario.is_polled()
             && !scenario.has_three_threads()

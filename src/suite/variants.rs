@@ -24,6 +24,9 @@ pub(crate) struct Variant {
     pub(super) changing_writers_violate: &'static [Property],
     /// The same with a ring of 4, if it has a ring.
     pub(super) with_ring_of_four: Option<fn() -> Subject>,
+    /// The adds and reads at which the default run explores two threads, and compares the engines.
+    pub(super) explored_at: (usize, usize),
+    pub(super) compared_at: (usize, usize),
 }
 
 macro_rules! shared {
@@ -56,6 +59,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[RaceFree, Exact],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (4, 4),
+        compared_at: (2, 2),
     },
     Variant {
         name: "atomic",
@@ -66,6 +71,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (4, 4),
+        compared_at: (2, 2),
     },
     Variant {
         name: "volatile",
@@ -76,6 +83,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[Exact],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (4, 4),
+        compared_at: (2, 2),
     },
     Variant {
         name: "mutex",
@@ -86,6 +95,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (4, 4),
+        compared_at: (2, 2),
     },
     Variant {
         name: "single-writer",
@@ -96,6 +107,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: Some(single_writer::<RingOfFour>),
+        explored_at: (4, 4),
+        compared_at: (2, 2),
     },
     Variant {
         name: "sharded",
@@ -106,6 +119,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (4, 4),
+        compared_at: (1, 1),
     },
     Variant {
         name: "sharded-handles",
@@ -117,6 +132,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         // A snapshot is whole per writer, and is not the total at one instant.
         changing_writers_violate: &[Consistent],
         with_ring_of_four: None,
+        explored_at: (3, 3),
+        compared_at: (1, 1),
     },
     Variant {
         name: "histogram",
@@ -127,6 +144,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (3, 3),
+        compared_at: (1, 1),
     },
     Variant {
         name: "sharded-histogram",
@@ -137,6 +156,8 @@ pub(crate) const VARIANTS: &[Variant] = &[
         two_writers_violate: &[],
         changing_writers_violate: &[],
         with_ring_of_four: None,
+        explored_at: (3, 2),
+        compared_at: (1, 1),
     },
 ];
 

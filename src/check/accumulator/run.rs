@@ -17,6 +17,8 @@ use crate::check::{
 /// The most updates, and the most reads, of a scenario with three threads that was not asked for.
 const MOST_FOR_THREE_THREADS: usize = 2;
 
+const MOST_RUNS_TO_COMPARE: u64 = 20_000;
+
 impl<H> Check<H> {
     /// Explores every scenario, and judges every claim.
     ///
@@ -91,18 +93,18 @@ impl<H> Check<H> {
                 reads: label.reads.min(most_reads),
                 ..label.clone()
             };
-            if !self.settings.cross_checks || small == label {
+            if !self.settings.cross_checks {
                 return self.explore(scenario, label, &self.settings);
             }
-            let alone = Settings {
-                cross_checks: false,
-                ..self.settings.clone()
-            };
-            [
-                self.explore(scenario, label, &alone),
-                self.explore(scenario, small, &self.settings),
-            ]
-            .concat()
+            let mut compared = self.compare_engines(scenario, small);
+            if compared.iter().all(|one| one.label != label) {
+                let alone = Settings {
+                    cross_checks: false,
+                    ..self.settings.clone()
+                };
+                compared.splice(..0, self.explore(scenario, label, &alone));
+            }
+            compared
         };
         let findings = self.labels(adds, reads).into_iter().flat_map(run);
         let mut report = Report::new(findings.collect());
@@ -113,6 +115,29 @@ impl<H> Check<H> {
         }
         report.1 = self.advice(&report);
         report
+    }
+
+    /// All three engines at `small`, or at one add and one read if that is too much for loom.
+    fn compare_engines(&self, scenario: Scenario, small: Label) -> Vec<Finding> {
+        let smallest = Label {
+            adds: 1,
+            reads: small.reads.min(1),
+            ..small.clone()
+        };
+        if small != smallest {
+            let briefly = Settings {
+                most_executions: self.settings.most_executions.min(MOST_RUNS_TO_COMPARE),
+                ..self.settings.clone()
+            };
+            let findings = self.explore(scenario, small, &briefly);
+            if findings
+                .iter()
+                .all(|one| one.cause != Some(Cause::Executions))
+            {
+                return findings;
+            }
+        }
+        self.explore(scenario, smallest, &self.settings)
     }
 
     fn explore(&self, scenario: Scenario, label: Label, settings: &Settings) -> Vec<Finding> {

@@ -1,9 +1,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crate::model::Model;
 use crate::model::sync::{Condvar, Mutex};
-use crate::sync::primitives::{Lock, Primitives};
+use crate::sync::primitives::Lock;
 
 /// A queue between model threads.
 pub(crate) struct Mailbox<T> {
@@ -30,6 +29,14 @@ impl<T: Send> Mailbox<T> {
     }
 
     pub(crate) fn receive(&self) -> T {
-        Model::wait_for(&self.arrival, &self.queue, VecDeque::pop_front)
+        const UNPOISONED: &str = "nothing panics under the lock";
+        let mut queue = self.queue.lock().expect(UNPOISONED);
+        loop {
+            if let Some(message) = queue.pop_front() {
+                return message;
+            }
+            // A spurious wake-up would only repeat this turn, and tell nothing of the checked code.
+            queue = self.arrival.wait_until_notified(queue).expect(UNPOISONED);
+        }
     }
 }

@@ -23,6 +23,9 @@ pub(crate) static REPLACE: Method = Method::new(
 pub(crate) static RAW_READ: Method = Method::new("read", StepKind::Read, LOAD).raw();
 pub(crate) static RAW_WRITE: Method = Method::new("write", StepKind::Write, Class::Store).raw();
 
+/// A thread that sees an object without this has raced with the making of it.
+pub(crate) static CREATE: Method = Method::new("make", StepKind::Write, Class::Store).raw();
+
 /// The end of an access that had steps inside it.
 static END_READ: Method = Method::hidden(LOAD).raw();
 static END_WRITE: Method = Method::hidden(Class::Store).raw();

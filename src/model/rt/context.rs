@@ -51,8 +51,9 @@ pub(crate) fn with<R>(access: impl FnOnce(&mut State) -> R) -> R {
     try_with(access).expect("a model thread, guard or handle outlived its execution")
 }
 
+/// Whether this is a model thread.
 #[inline]
-pub(crate) fn is_checking() -> bool {
+pub fn is_checking() -> bool {
     CURRENT.get().is_some()
 }
 

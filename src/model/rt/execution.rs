@@ -9,7 +9,7 @@ use std::cell::{RefCell, RefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::{Context, with};
 use super::fault::{Assumption, Bound, Crash, Limit};
 use super::fiber::{Fiber, Stacks};
 use super::rules::{MAX_STEPS, Rules};
@@ -275,6 +275,17 @@ impl Execution {
         self.coast();
     }
 
+    /// Drops the values of `lazy_static!`, from the last made, after the execution has finished.
+    pub(crate) fn drop_lazy_statics(&mut self) {
+        if !self.state().lazy_statics.is_empty() && self.state().crash.is_none() {
+            self.run_afterwards(Box::new(|| {
+                while let Some(value) = with(|state| state.lazy_statics.pop()) {
+                    drop(value);
+                }
+            }));
+        }
+    }
+
     /// Says that the engine cannot follow this execution.
     pub(crate) fn give_up(&self, limit: Limit) {
         self.state().limit = Some(limit);
@@ -288,6 +299,7 @@ impl Execution {
 
 impl Drop for Execution {
     fn drop(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.state.get_mut().lazy_statics));
         // What a thread that did not end owns may be borrowed from stacks that are never resumed.
         for thread in &mut self.state.get_mut().threads {
             if thread.pending.is_some() {

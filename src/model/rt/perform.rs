@@ -1,5 +1,7 @@
 //! A model thread's side of an operation.
 
+use std::backtrace::Backtrace;
+
 use super::context::with;
 use super::fiber;
 use super::rules::Lesson;
@@ -16,7 +18,7 @@ pub(crate) fn perform(op: Op) -> u64 {
         }
         fiber::suspend();
         // With no reply, the execution has begun to coast.
-        if let Some(value) = with(|state| state.me().reply.take()) {
+        if let Some(value) = with(State::take_reply) {
             return value;
         }
     }
@@ -33,6 +35,21 @@ pub(super) fn roles(op: &Op) -> (Role, Role) {
 }
 
 impl State {
+    #[inline]
+    fn take_reply(&mut self) -> Option<u64> {
+        if self.labels.is_some() {
+            self.record_callers();
+        }
+        self.me().reply.take()
+    }
+
+    #[cold]
+    fn record_callers(&mut self) -> Option<Backtrace> {
+        let event = self.last_event()?;
+        let callers = self.labels.as_mut()?.callers.as_mut()?;
+        callers.insert(event, Backtrace::force_capture())
+    }
+
     #[inline]
     fn announce(&mut self, mut op: Op) -> Option<u64> {
         self.is_unwinding();

@@ -1,6 +1,7 @@
 //! Everything that one execution knows. The files beside this one each work on a part of it.
 
 use std::any::Any;
+use std::backtrace::Backtrace;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
@@ -127,6 +128,8 @@ pub(super) struct Coast {
 pub(crate) struct Labels {
     pub(crate) objects: Vec<(u64, String)>,
     pub(crate) events: BTreeMap<usize, String>,
+    /// The stack at each event, in a run that records them. That is slow.
+    pub(crate) callers: Option<BTreeMap<usize, Backtrace>>,
 }
 
 #[derive(Default)]
@@ -160,6 +163,8 @@ pub(crate) struct State {
     pub(super) arcs: FxHashMap<usize, Counts>,
     /// The objects that `UnsafeCell::get` was called on.
     pub(super) raw_cells: Vec<usize>,
+    /// What each `lazy_static!` keeps, by its address.
+    pub(crate) lazy_statics: Vec<(usize, Box<dyn Any>)>,
     pub(super) coast: Option<Coast>,
     pub(super) panics: usize,
     pub(super) unjoined: usize,

@@ -21,8 +21,6 @@ use crate::model::rt::unpoisoned;
 
 /// Each crash leaks the stacks of its threads. A few give a choice of counterexamples.
 pub(super) const MOST_CRASHES: u64 = 16;
-/// How many executions of the same length are tried as a more readable witness.
-const MOST_TIES: u32 = 200;
 
 /// What the workers of a search share, outside its lock. Relaxed: neither stands for other memory.
 #[derive(Default)]
@@ -43,7 +41,6 @@ pub(super) struct Part<T> {
     pub(super) lesson: RefCell<Option<Lesson>>,
     /// Whether the whole search has to stop.
     pub(super) is_final: Cell<bool>,
-    ties: Cell<u32>,
 }
 
 impl<T: Ord + Send + 'static> Part<T> {
@@ -63,7 +60,6 @@ impl<T: Ord + Send + 'static> Part<T> {
             probes: RefCell::new(probes),
             lesson: RefCell::new(None),
             is_final: Cell::new(false),
-            ties: Cell::new(0),
         }
     }
 
@@ -132,6 +128,7 @@ impl<T: Ord + Send + 'static> Part<T> {
             Some(outcome) => self.take_outcome(&execution.state(), outcome),
             None => None,
         };
+        execution.drop_lazy_statics();
         if self.plan.rules.reports_leaks
             && is_shown
             && is_sound
@@ -207,9 +204,7 @@ impl<T: Ord + Send + 'static> Part<T> {
         if let Some(best) = best.filter(|best| !best.reads_ahead) {
             let accesses = witness::accesses(&state.graph, &events);
             let is_tie = accesses == best.accesses;
-            if accesses > best.accesses
-                || is_tie && self.ties.replace(self.ties.get() + 1) > MOST_TIES
-            {
+            if accesses > best.accesses || is_tie && !self.probes.borrow_mut().may_try_tie() {
                 return;
             }
         }

@@ -33,6 +33,7 @@ const LONG_TRIAL: usize = 50_000;
 const SHORT_TRIAL: usize = 400;
 /// How many ways into a loop are remembered.
 const MOST_HISTORIES: usize = 4096;
+const MOST_TIES: usize = 400;
 
 /// Starts executions of one model.
 pub(super) struct Runner<T> {
@@ -73,6 +74,7 @@ impl<T: Send + 'static> Runner<T> {
         let (script, mut execution) = (graph.select(order).0, self.begin(stacks));
         let followed = follow(&mut execution, &script);
         execution.finish();
+        execution.drop_lazy_statics();
         let is_same = self.take_outcome().as_ref() == outcome;
         let difference = match followed {
             Err(Astray::Diverged(event)) => Some(match script.events[event].op.site {
@@ -113,9 +115,16 @@ pub(super) struct Probes {
     waits: FxHashSet<u64>,
     histories: FxHashSet<u64>,
     has_found_hidden_state: bool,
+    ties: usize,
 }
 
 impl Probes {
+    /// Whether one more witness as long as the best is worth a look, in case it reads better.
+    pub(super) fn may_try_tie(&mut self) -> bool {
+        self.ties += 1;
+        self.ties <= MOST_TIES
+    }
+
     /// Runs a complete graph in other orders, if it is worth it. Counts the runs in `reruns`.
     pub(super) fn reorder<T: Ord + Send + 'static>(
         &mut self,
@@ -260,6 +269,7 @@ impl<T: Ord + Send + 'static> Runner<T> {
         execution.finish();
         let outcome = self.take_outcome();
         execution.run_afterwards(Box::new(move || drop(outcome)));
+        execution.drop_lazy_statics();
         followed.ok().and(execution.state().leak())
     }
 

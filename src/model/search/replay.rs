@@ -24,13 +24,22 @@ pub(crate) struct Replay<'a, T> {
     pub(crate) shown: usize,
 }
 
-/// Replays on real threads, so that no counterexample rests on what coroutines share. With
-/// `seeks_leak`, the outcome is dropped and any `Arc` that is left is a crash.
+#[derive(Clone, Copy)]
+pub(crate) struct Wanted {
+    /// Whether the outcome is dropped, and any `Arc` that is then left is a crash.
+    pub(crate) seeks_leak: bool,
+    pub(crate) records_callers: bool,
+}
+
+/// Replays on real threads, so that no counterexample rests on what coroutines share.
 pub(crate) fn replay<T: Send + 'static, R: Send + 'static>(
     model: ModelFn<T>,
     mut rules: Rules,
     schedule: Schedule,
-    seeks_leak: bool,
+    Wanted {
+        seeks_leak,
+        records_callers,
+    }: Wanted,
     report: fn(Replay<'_, T>) -> R,
 ) -> Result<R, Misfit> {
     super::silence_panics();
@@ -41,9 +50,13 @@ pub(crate) fn replay<T: Send + 'static, R: Send + 'static>(
     thread::spawn(move || {
         let runner = Runner::new(model, rules);
         let mut execution = runner.begin(Stacks::OsThreads);
-        execution.state().labels = Some(Labels::default());
+        execution.state().labels = Some(Labels {
+            callers: records_callers.then(Default::default),
+            ..Labels::default()
+        });
         let followed = replayer::replay(&mut execution, &schedule);
         let shown = execution.finish().shown;
+        execution.drop_lazy_statics();
         let mut outcome = runner
             .take_outcome()
             .filter(|_| execution.state().crash.is_none());

@@ -27,7 +27,6 @@ static EXCHANGE: Method = exchange(Class::Read(|old, [current, new]| match old =
     false => Effect::Read,
 }));
 static FAIL_TO_EXCHANGE: Method = exchange(READ);
-static INITIALISE: Method = Method::new("make", StepKind::Write, Class::Store).raw();
 
 const fn exchange(class: Class) -> Method {
     let method = Method::new("compare_exchange", StepKind::Modify, class);
@@ -248,8 +247,9 @@ macro_rules! atomic {
             #[doc(hidden)]
             #[track_caller]
             pub fn store_plainly(&self, value: $value) {
+                let method = if self.id.known_word().is_some() { &rt::cells::RAW_WRITE } else { &rt::cells::CREATE };
                 match self.word() {
-                    Some(word) => _ = word.call(&INITIALISE, value.to_bits(), Location::caller()),
+                    Some(word) => _ = word.call(method, value.to_bits(), Location::caller()),
                     // Relaxed: as above.
                     None => self.inner.store(value, Ordering::Relaxed),
                 }

@@ -16,7 +16,7 @@ pub struct Condvar {
 
 /// As [`std::sync::WaitTimeoutResult`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct WaitTimeoutResult(bool);
+pub struct WaitTimeoutResult(pub(in crate::model) bool);
 
 impl WaitTimeoutResult {
     /// Whether the wait ended with no notification.
@@ -44,6 +44,20 @@ impl Condvar {
             return map(self.inner.wait(inner), |inner| mutex.guard(inner, held));
         };
         waiters.wait(Location::caller(), || drop((inner, held)));
+        mutex.lock()
+    }
+
+    /// A wait in a check that never ends spuriously, for the scenarios' own queues.
+    #[track_caller]
+    pub(crate) fn wait_until_notified<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+    ) -> LockResult<MutexGuard<'a, T>> {
+        let (mutex, waiters) = (
+            guard.mutex,
+            Waiters::of(&self.id).expect("a scenario runs in a check"),
+        );
+        waiters.wait_until_notified(Location::caller(), || drop(guard));
         mutex.lock()
     }
 

@@ -3,8 +3,10 @@
 //! In a check a lock is one word, changed by read-modify-writes with the orderings of std's futex
 //! locks. std's own lock still guards the data. The word grants it first, so it is always free.
 
+use std::ops::Deref;
 use std::sync::{LockResult, PoisonError, TryLockError, TryLockResult};
 
+use super::contents::{self, Contents};
 use crate::model::event::op::{Class, Effect, Method, StepKind};
 use crate::model::event::order::Site;
 use crate::model::rt::context::{try_with, with};
@@ -21,6 +23,9 @@ pub(super) static IS_POISONED: Method = Method::new(
     Class::Read(|_, _| Effect::Read),
 )
 .or_else("check the poison of", StepKind::Load);
+pub(super) static IS_LOCKED: Method =
+    Method::new("look at", StepKind::Load, Class::Read(|_, _| Effect::Read))
+        .or_else("look at", StepKind::Load);
 pub(super) static CLEAR_POISON: Method = Method::new(
     "clear the poison of",
     StepKind::Modify,
@@ -35,6 +40,7 @@ pub(super) struct Held {
     /// std poisons a lock only for a panic that begins while it is held.
     was_unwinding: bool,
     is_poisoned: bool,
+    contents: Option<Contents>,
 }
 
 impl Held {
@@ -46,6 +52,7 @@ impl Held {
             site,
             was_unwinding: with(State::is_unwinding),
             is_poisoned: found & POISONED != 0,
+            contents: None,
         }
     }
 
@@ -60,30 +67,35 @@ impl Drop for Held {
     fn drop(&mut self) {
         if let Some(is_unwinding) = try_with(State::is_unwinding) {
             let poisons = is_unwinding && !self.was_unwinding;
+            #[expect(unsafe_code, reason = "a trace shows the data")]
+            // SAFETY: the model's lock is held until the step below.
+            let text = self.contents.map(|contents| unsafe { contents.text() });
             self.word
                 .call(self.unlock, if poisons { POISONED } else { 0 }, self.site);
+            text.into_iter().for_each(contents::describe);
         }
     }
 }
 
 /// Wraps std's guard in ours. In a check the word says whether it is poisoned, since std's lock is
 /// poisoned whenever any coroutine unwinds.
-pub(super) fn wrap<G, W>(
-    held: Option<Held>,
+pub(super) fn wrap<G: Deref, W>(
+    mut held: Option<Held>,
     result: LockResult<G>,
     wrapper: impl FnOnce(G, Option<Held>) -> W,
 ) -> LockResult<W> {
     let is_poisoned = held
         .as_ref()
         .map_or(result.is_err(), |held| held.is_poisoned);
-    poisoned_if(
-        is_poisoned,
-        wrapper(result.unwrap_or_else(PoisonError::into_inner), held),
-    )
+    let guard = result.unwrap_or_else(PoisonError::into_inner);
+    if let Some(held) = &mut held {
+        held.contents = Contents::of(&*guard);
+    }
+    poisoned_if(is_poisoned, wrapper(guard, held))
 }
 
 /// As [`wrap`], for an attempt outside a check.
-pub(super) fn wrap_attempt<G, W>(
+pub(super) fn wrap_attempt<G: Deref, W>(
     result: TryLockResult<G>,
     wrapper: impl FnOnce(G, Option<Held>) -> W,
 ) -> TryLockResult<W> {
@@ -104,7 +116,7 @@ pub(super) fn poisoned_if<T>(is_poisoned: bool, value: T) -> LockResult<T> {
 
 /// The methods that a mutex and a read-write lock share. `$peek` is how `Debug` gets at the data.
 macro_rules! lock_basics {
-    ($lock:ident, $peek:ident) => {
+    ($lock:ident, $try_lock:ident, $peek:ident) => {
         impl<T> $lock<T> {
             /// An unlocked lock.
             pub const fn new(value: T) -> Self {
@@ -153,6 +165,17 @@ macro_rules! lock_basics {
                 match self.word() {
                     Some(word) => _ = word.call(&lock::CLEAR_POISON, 0, Location::caller()),
                     None => self.inner.get().clear_poison(),
+                }
+            }
+
+            #[track_caller]
+            pub(in crate::model) fn is_locked(&self) -> bool {
+                match self.word() {
+                    Some(word) => {
+                        word.call(&lock::IS_LOCKED, 0, Location::caller()) as u32 as u64 & !POISONED
+                            != 0
+                    }
+                    None => matches!(self.inner.get().$try_lock(), Err(TryLockError::WouldBlock)),
                 }
             }
 

@@ -4,34 +4,16 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
-use crate::model::event::order::Order::{Acquire, Relaxed, Release};
+use super::token;
+use crate::model::event::op::{Class, Effect, Method, StepKind};
+use crate::model::event::order::Order::{Acquire, Relaxed};
 use crate::model::rt::context::{try_with, with};
+use crate::model::rt::loops;
 use crate::model::rt::object::{Fresh, Word};
-use crate::model::rt::{loops, marks};
 
-static PARK: Method = Method::new(
-    "park",
-    StepKind::Wake,
-    Class::Read(|token, _| {
-        if token == 0 {
-            Effect::Wait
-        } else {
-            Effect::Write(0)
-        }
-    }),
-)
-.ordered(Acquire, Relaxed)
-.awaiting(Awaits::News);
 static PARK_BRIEFLY: Method =
     Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
         .ordered(Acquire, Relaxed);
-static UNPARK: Method = Method::new(
-    "unpark",
-    StepKind::Notify,
-    Class::Read(|_, _| Effect::Write(1)),
-)
-.ordered(Release, Relaxed);
 
 /// As [`std::thread::Thread`].
 #[derive(Clone, Debug)]
@@ -95,7 +77,7 @@ impl Thread {
     pub fn unpark(&self) {
         match &self.0 {
             Inner::Std(thread) => thread.unpark(),
-            Inner::Model { token, .. } => _ = token.call(&UNPARK, 0, Location::caller()),
+            Inner::Model { token, .. } => token::give(*token, Some(Location::caller())),
         }
     }
 }
@@ -123,8 +105,7 @@ pub fn current() -> Thread {
 pub fn park() {
     match current().0 {
         Inner::Std(_) => std::thread::park(),
-        Inner::Model { .. } if marks::is_spurious(Location::caller()) => {}
-        Inner::Model { token, .. } => _ = token.call(&PARK, 0, Location::caller()),
+        Inner::Model { token, .. } => token::take(token, Some(Location::caller())),
     }
 }
 

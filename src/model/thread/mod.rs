@@ -4,6 +4,7 @@ mod handle;
 mod local;
 mod scope;
 mod spawn;
+pub(super) mod token;
 
 #[doc(no_inline)]
 pub use std::thread::{Result, available_parallelism};

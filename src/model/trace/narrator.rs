@@ -1,22 +1,26 @@
-//! The lines and the sentences of a trace.
+//! The steps and the sentences of a trace.
 
-use super::Line;
-use super::source::{location, object_names};
+use super::Step;
+use super::cure::weak_links;
+use super::names::Names;
+use super::source::{Sources, location};
+use super::values::Values;
 use crate::model::event::graph::{Event, INITIAL, Kind};
 use crate::model::event::op::{Awaits, Class, NONE, Op};
 use crate::model::event::order::Order;
 use crate::model::event::schedule::step_kind;
-use crate::model::rt::counts::WEAK;
+use crate::model::rt::cells::CREATE;
 use crate::model::rt::fault::Crash;
 use crate::model::rt::marks::{END_OF_PROLOGUE, EPILOGUE};
-use crate::model::rt::state::{Notation, State};
+use crate::model::rt::state::State;
 
 pub(super) struct Narrator<'a> {
     state: &'a State,
     events: &'a [Event],
     /// The events that get a line. A read-modify-write has one, at its second half.
     shown: Vec<usize>,
-    names: Vec<String>,
+    pub(super) names: Names,
+    values: Values<'a>,
 }
 
 impl<'a> Narrator<'a> {
@@ -27,15 +31,18 @@ impl<'a> Narrator<'a> {
             .position(|it| std::ptr::eq(it.op.method, &END_OF_PROLOGUE));
         let is_shown = |&id: &usize| {
             let event = &events[id];
-            step_kind(event).is_some()
-                && !event.op.method.name.is_empty()
-                && event.kind != Kind::Join
+            let is_in_race = state.race.is_some_and(|(first, _)| first == id);
+            let is_routine =
+                event.kind == Kind::Join || std::ptr::eq(event.op.method, &CREATE) && !is_in_race;
+            step_kind(event).is_some() && !event.op.method.name.is_empty() && !is_routine
         };
+        let sources = Sources::default();
         Self {
             state,
             events,
             shown: (prologue.unwrap_or(0)..length).filter(is_shown).collect(),
-            names: object_names(state),
+            names: Names::new(state, &sources),
+            values: Values::new(state, &sources),
         }
     }
 
@@ -61,7 +68,7 @@ impl<'a> Narrator<'a> {
     }
 
     /// A line per event, and then one per operation that a crash has kept from running.
-    pub(super) fn lines(&self) -> Vec<Line> {
+    pub(super) fn steps(&self) -> Vec<Step> {
         let unfinished = match self.state.crash {
             Some(Crash::Deadlock | Crash::Hang) => self.waits().collect(),
             Some(Crash::UseAfterFree(thread)) => Vec::from_iter(self.pending(thread)),
@@ -74,24 +81,25 @@ impl<'a> Narrator<'a> {
             .collect()
     }
 
-    fn call(&self, thread: usize, op: &Op) -> Line {
-        Line {
+    fn call(&self, thread: usize, op: &Op) -> Step {
+        Step {
             thread,
             action: op.method.name.to_owned(),
             field: match op.method.class {
                 Class::Join => Some(self.thread(op.operands[0] as usize)),
                 _ => self
                     .names
+                    .objects
                     .get(op.object)
                     .cloned()
                     .filter(|name| !name.is_empty()),
             },
             location: op.site.map(location),
-            ..Line::default()
+            ..Step::default()
         }
     }
 
-    fn pending(&self, thread: usize) -> Option<Line> {
+    fn pending(&self, thread: usize) -> Option<Step> {
         let op = self.state.threads[thread]
             .pending
             .filter(|op| op.site.is_some())?;
@@ -99,7 +107,7 @@ impl<'a> Narrator<'a> {
     }
 
     /// What each thread that is blocked waits for.
-    fn waits(&self) -> impl Iterator<Item = Line> {
+    fn waits(&self) -> impl Iterator<Item = Step> {
         (0..self.state.threads.len()).filter_map(|thread| {
             let op = self.state.threads[thread].pending?;
             if op.method.awaits == Awaits::Nothing || !self.state.is_blocked(&op) {
@@ -119,13 +127,19 @@ impl<'a> Narrator<'a> {
                 action if action.starts_with("wait") => line.action,
                 action => format!("wait to {action}"),
             };
-            Some(Line { action, ..line })
+            Some(Step { action, ..line })
         })
     }
 
-    fn line(&self, id: usize) -> Line {
+    fn line(&self, id: usize) -> Step {
         let event = &self.events[id];
         let mut line = self.call(event.thread, &event.op);
+        line.location = self
+            .names
+            .places
+            .get(&id)
+            .map(ToString::to_string)
+            .or(line.location);
         if let (Kind::Load, Some((name, _))) = (event.kind, event.op.method.unwritten) {
             line.action = name.to_owned();
         }
@@ -133,12 +147,14 @@ impl<'a> Narrator<'a> {
             line.ordering = Some(format!("{:?}", event.order));
         }
         let label = (self.state.labels.as_ref()).and_then(|labels| labels.events.get(&id));
-        line.value = label.cloned().or_else(|| self.values(event));
+        line.value = label.cloned().or_else(|| self.values.of(event));
         if matches!(event.kind, Kind::Load | Kind::Put) {
             let mut earlier = self.state.graph.stores_from(event.earlier_access);
             let is_ahead = event.source > id && event.source != INITIAL;
             line.early = is_ahead;
-            line.stale = !is_ahead && earlier.next() != Some(event.source);
+            let newest = earlier.next();
+            line.stale = !is_ahead && newest != Some(event.source);
+            self.explain_odd_read(id, &mut line);
             // A lock's word would only add arrows that say nothing.
             let says_something = !self.state.graph.objects[event.op.object].is_chain || line.stale;
             line.reads_from = self
@@ -150,46 +166,50 @@ impl<'a> Narrator<'a> {
         line
     }
 
-    fn values(&self, event: &Event) -> Option<String> {
-        let notation = self.state.objects.get(event.op.object)?.notation;
-        let show = |bits: u64| match notation {
-            Notation::Unsigned => Some(bits.to_string()),
-            Notation::Signed => Some(bits.cast_signed().to_string()),
-            Notation::Bool => Some((bits != 0).to_string()),
-            Notation::Pointer => Some(self.pointer(bits)),
-            Notation::Counts if bits < WEAK => Some(format!("{bits} strong")),
-            Notation::Counts => Some(format!("{} strong, {} weak", bits % WEAK, bits / WEAK)),
-            Notation::Hidden => None,
-        };
-        match event.kind {
-            Kind::Put if notation != Notation::Counts => Some(format!(
-                "{} -> {}",
-                show(self.events[event.previous].value)?,
-                show(event.value)?
-            )),
-            _ => show(event.value),
-        }
+    /// The step that shows `event`. That of a read-modify-write is at its second half.
+    fn step_of(&self, event: usize) -> Option<usize> {
+        let is_take = self.events.get(event)?.kind == Kind::Take;
+        self.shown
+            .binary_search(&(event + usize::from(is_take)))
+            .ok()
     }
 
-    /// Addresses differ from run to run, so pointers are numbered as they appear.
-    fn pointer(&self, bits: u64) -> String {
-        const TAG: u64 = 7;
-        let is_pointer = |event: &&Event| {
-            let object = self.state.objects.get(event.op.object);
-            object.is_some_and(|object| object.notation == Notation::Pointer) && event.value > TAG
+    /// Says which store a stale read missed, and how to prevent a stale or an early read.
+    fn explain_odd_read(&self, id: usize, step: &mut Step) {
+        let (graph, event) = (&self.state.graph, &self.events[id]);
+        let read = if event.kind == Kind::Put {
+            event.previous
+        } else {
+            id
         };
-        let mut addresses = Vec::new();
-        for event in self.events.iter().filter(is_pointer) {
-            if !addresses.contains(&(event.value & !TAG)) {
-                addresses.push(event.value & !TAG);
-            }
+        let mut cure = step
+            .early
+            .then(|| weak_links(graph, read, event.source))
+            .flatten();
+        if step.stale {
+            let stores = graph.stores_from(event.earlier_access);
+            let mut missed: Vec<_> = stores
+                .filter(|&it| graph.rank(it) > graph.rank(event.source))
+                .collect();
+            missed.sort_by_key(|&it| std::cmp::Reverse(graph.rank(it)));
+            let before = self.events[read].previous;
+            let curable = missed
+                .iter()
+                .find_map(|&it| Some((it, weak_links(graph, it, before)?)));
+            let store = curable.as_ref().map(|it| it.0).or(missed.first().copied());
+            step.missed = store.and_then(|store| self.step_of(store));
+            cure = curable.map(|it| it.1);
         }
-        let place = addresses.iter().position(|&address| address == bits & !TAG);
-        let name = place.map_or("null".to_owned(), |place| format!("ptr{}", place + 1));
-        match bits & TAG {
-            0 => name,
-            tag => format!("{name}|{tag}"),
-        }
+        let change = |(event, order): (usize, Order)| {
+            let has = self.events[event].order;
+            let both = (has.acquires() || order.acquires()) && (has.releases() || order.releases());
+            Some((
+                self.step_of(event)?,
+                format!("{:?}", if both { Order::AcqRel } else { order }),
+            ))
+        };
+        let changes: Option<_> = cure.into_iter().flatten().map(change).collect();
+        step.cure = changes.unwrap_or_default();
     }
 
     pub(super) fn race(&self) -> Option<(String, usize)> {
@@ -204,7 +224,7 @@ impl<'a> Narrator<'a> {
             };
             format!("the {verb} by {}", self.thread(line.thread))
         };
-        let field = &self.names[self.events[second].op.object];
+        let field = &self.names.objects[self.events[second].op.object];
         let sentence = format!(
             "Data race on {field}: nothing orders {} and {}.",
             doing(first),

@@ -1,83 +1,192 @@
-//! What the source code calls things: locations, and the names of objects.
+//! What the source code says at the place of a step.
 
+use std::backtrace::Backtrace;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{env, fmt, fs};
 
-use crate::model::event::op::StepKind;
 use crate::model::event::order::Site;
-use crate::model::event::schedule::Numbering;
-use crate::model::rt::state::State;
 
-/// For each object, the name that it was given, or else the shortest that the source has for it.
-pub(super) fn object_names(state: &State) -> Vec<String> {
-    let mut receivers = BTreeMap::new();
-    let mut found = vec![None::<String>; state.objects.len()];
-    let done = state.graph.events.iter().map(|event| event.op);
-    let ops = done.chain(state.threads.iter().filter_map(|thread| thread.pending));
-    // Numbered as they are first used in a step.
-    let mut numbers = Numbering::default();
-    for op in ops.filter(|op| op.object < state.objects.len() && op.method.step.is_some()) {
-        let object = op.object;
-        numbers.number(object);
-        if op.method.step == Some(StepKind::Count) {
-            // Each handle has its own name, and a drop has no line of source.
-            found[object] = Some("Arc".to_owned());
-        } else if let Some(site) = op.site {
-            let receiver = receivers.entry(site).or_insert_with(|| receiver_at(site));
-            let names = [found[object].take(), receiver.clone()];
-            found[object] = names.into_iter().flatten().min_by_key(String::len);
+/// Where a method is called.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    file: PathBuf,
+    line: usize,
+    column: usize,
+}
+
+impl From<Site> for Place {
+    fn from(site: Site) -> Self {
+        Self {
+            file: site.file().into(),
+            line: site.line() as usize,
+            column: site.column() as usize,
         }
     }
-    let given = state.labels.iter().flat_map(|labels| &labels.objects);
-    let name = |(index, name): (usize, &Option<String>)| {
-        let id = state.objects[index].id;
-        match (given.clone().find(|(named, _)| *named == id), name) {
-            (Some((_, given)), _) => given.clone(),
-            (None, Some(only)) if found.iter().filter(|other| *other == name).count() == 1 => {
-                only.clone()
-            }
-            // `buckets[i]` may be a different atomic each time.
-            (None, Some(name)) => format!("{name}#{}", numbers.number(index)),
-            (None, None) if state.objects[index].id == 0 => String::new(),
-            (None, None) => format!("#{}", numbers.number(index)),
-        }
-    };
-    found.iter().enumerate().map(name).collect()
 }
 
-/// `file:line`. This crate's own files lose the folder that cargo happened to unpack them in.
+impl Place {
+    fn is_in_checker(&self) -> bool {
+        let file = fs::canonicalize(workspace().join(&self.file));
+        file.is_ok_and(|file| file.starts_with(concat!(env!("CARGO_MANIFEST_DIR"), "/src")))
+    }
+
+    /// The calls that led to a step, from the innermost, without std's and the checker's own. There
+    /// are none in a build without debug information.
+    pub(super) fn callers(backtrace: &Backtrace) -> Vec<Self> {
+        let parse = |text: &str| {
+            let mut parts = text.trim_start().strip_prefix("at ")?.rsplitn(3, ':');
+            let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+            let file = fs::canonicalize(parts.next()?).ok()?;
+            Some(Self { file, line, column })
+        };
+        let text = backtrace.to_string();
+        let places = text.lines().filter_map(parse);
+        let is_std = |place: &Self| place.file.to_string_lossy().contains("rustlib");
+        let places = places
+            .filter(|place| !is_std(place))
+            .skip_while(Self::is_in_checker);
+        places.take_while(|place| !place.is_in_checker()).collect()
+    }
+
+    pub(super) fn is_on_line_of(&self, other: &Self) -> bool {
+        self.line == other.line && self.file.file_name() == other.file.file_name()
+    }
+}
+
+/// `file:line`, without the folder that cargo happened to build in or to unpack a crate in.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let own_root = Path::new(file!())
+            .ancestors()
+            .nth(4)
+            .unwrap_or(Path::new(""));
+        let is_registry = |folder: &&Path| {
+            folder
+                .parent()
+                .is_some_and(|it| it.ends_with("registry/src"))
+        };
+        let (registry, workspace) = (self.file.ancestors().find(is_registry), workspace());
+        let roots = registry.into_iter().chain([&*workspace, own_root]);
+        let short = roots.filter_map(|root| self.file.strip_prefix(root).ok());
+        let file = short.min_by_key(|file| file.as_os_str().len());
+        write!(f, "{}:{}", file.unwrap_or(&self.file).display(), self.line)
+    }
+}
+
 pub(crate) fn location(site: Site) -> String {
-    let own_root = file!().rsplit_once("src").map_or("", |(root, _)| root);
-    let file = site.file().strip_prefix(own_root).unwrap_or(site.file());
-    format!("{file}:{}", site.line())
+    Place::from(site).to_string()
 }
 
-/// The text of the file that `site` is in, if it is at hand.
-pub(crate) fn read(site: Site) -> Option<String> {
-    // A path is relative to the workspace, and a test runs in its package.
-    let read = |root: &Path| std::fs::read_to_string(root.join(site.file())).ok();
-    std::env::current_dir().ok()?.ancestors().find_map(read)
+/// What the compiler's paths are relative to. A test runs in its package, which may be further in.
+fn workspace() -> PathBuf {
+    let here = env::current_dir().unwrap_or_default();
+    let root = here.ancestors().find(|it| it.join("Cargo.lock").exists());
+    root.unwrap_or(&here).to_owned()
 }
 
-/// In `self.buckets[i].load(..)`, `buckets[i]`. `None` if the source is not at hand.
-fn receiver_at(site: Site) -> Option<String> {
-    let source = read(site)?;
-    let mut lines: Vec<_> = source.lines().take(site.line() as usize).collect();
-    let last: String = lines
-        .pop()?
-        .chars()
-        .take(site.column() as usize - 1)
-        .collect();
-    let before = format!("{}{}", lines.pop().unwrap_or_default(), last.trim_start());
-    let before = if last.trim() == "." { &before } else { &last };
+/// The method call at some place.
+#[derive(Clone, Debug)]
+pub(super) struct Call {
+    /// In `self.buckets[i].load(..)`, `self.buckets[i]`.
+    pub(super) receiver: String,
+    /// What `self` is there.
+    pub(super) self_type: Option<String>,
+}
 
-    let expression = before.strip_suffix('.')?;
+/// The files that have been read. One that is not at hand is empty.
+#[derive(Default)]
+pub(crate) struct Sources(RefCell<BTreeMap<PathBuf, Rc<str>>>);
+
+impl Sources {
+    pub(crate) fn text(&self, place: &Place) -> Rc<str> {
+        let read = || {
+            fs::read_to_string(workspace().join(&place.file))
+                .unwrap_or_default()
+                .into()
+        };
+        let mut files = self.0.borrow_mut();
+        Rc::clone(files.entry(place.file.clone()).or_insert_with(read))
+    }
+
+    pub(super) fn call(&self, place: &Place) -> Option<Call> {
+        let text = self.text(place);
+        let mut lines: Vec<_> = text.lines().take(place.line).collect();
+        let mut before: String = lines
+            .pop()?
+            .chars()
+            .take(place.column.checked_sub(1)?)
+            .collect();
+        // A chain of calls may be spread over several lines.
+        while before.trim_start().starts_with('.') {
+            before = format!("{}{}", lines.pop()?.trim_end(), before.trim_start());
+        }
+        Some(Call {
+            receiver: last_expression(before.strip_suffix('.')?)?.to_owned(),
+            self_type: lines.iter().rev().find_map(|line| implemented_type(line)),
+        })
+    }
+}
+
+fn last_expression(code: &str) -> Option<&str> {
     let mut depth = 0;
-    let starts_after = expression.rfind(|c: char| {
+    let before = code.char_indices().rev().find(|&(_, c)| {
         depth += i32::from(")]".contains(c)) - i32::from("([".contains(c));
         depth < 0 || depth == 0 && !(c.is_alphanumeric() || "_.([".contains(c))
     });
-    let receiver = expression.get(starts_after.map_or(0, |at| at + 1)..)?;
-    let receiver = receiver.strip_prefix("self.").unwrap_or(receiver);
-    (!receiver.is_empty()).then(|| receiver.to_owned())
+    Some(&code[before.map_or(0, |(at, c)| at + c.len_utf8())..]).filter(|it| !it.is_empty())
+}
+
+/// In `impl<T> Add for Mean<T> {`, `Mean`.
+fn implemented_type(line: &str) -> Option<String> {
+    let header = line
+        .trim_start()
+        .trim_start_matches("unsafe ")
+        .strip_prefix("impl")?;
+    let mut depth = 0;
+    let outside_brackets = header
+        .replace("->", "")
+        .chars()
+        .map(|c| {
+            depth += i32::from(c == '<');
+            let kept = if depth == 0 { c } else { ' ' };
+            depth -= i32::from(c == '>');
+            kept
+        })
+        .collect::<String>();
+    let words = outside_brackets.strip_prefix(' ')?.split_whitespace();
+    let path = words
+        .take_while(|word| *word != "where" && !word.starts_with('{'))
+        .last()?;
+    Some(path.rsplit("::").next()?.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_receiver_is_the_whole_last_expression() {
+        assert_eq!(
+            last_expression("let n = f(self.slots[i + 1].sum"),
+            Some("self.slots[i + 1].sum")
+        );
+        assert_eq!(last_expression("é→größe"), Some("größe"));
+        assert_eq!(last_expression("let n = "), None);
+    }
+
+    #[test]
+    fn an_impl_names_its_type() {
+        let found = [
+            "impl Mean {",
+            "unsafe impl<F: Fn() -> u8> Sync for a::Mean<F> where",
+            "implied",
+        ];
+        assert_eq!(
+            found.map(implemented_type),
+            [Some("Mean".into()), Some("Mean".into()), None]
+        );
+    }
 }

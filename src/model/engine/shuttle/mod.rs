@@ -94,6 +94,7 @@ fn steer(me: usize) {
             shuttle::thread::sleep(Duration::ZERO);
         } else if let Some(child) = with(|search| search.step(me)) {
             shuttle::thread::spawn(move || steer(child));
+            with(|search| search.next = search.pick(me));
         }
     }
 }
@@ -128,7 +129,10 @@ impl Search {
             }
         }
         let child = (execution.threads() > threads).then_some(threads);
-        self.next = self.pick(thread);
+        // The child may be picked only once shuttle has a thread for it.
+        if child.is_none() {
+            self.next = self.pick(thread);
+        }
         child
     }
 

@@ -67,18 +67,15 @@ fn run(scenario: &str, fault: &'static str) -> Report {
         variant: super::VARIANT.to_owned(),
         adds: entry.size.0,
         reads: entry.size.1,
-        crowded: false,
+        ..Label::default()
     };
-    let mut settings = Settings {
-        engine: Some(Engine::Loom),
-        ..Settings::default()
-    };
+    let mut settings = Settings::default();
     if entry.is_sampled {
-        (settings.engine, settings.sample) = (Some(Engine::Shuttle), Some(200));
+        (settings.engine, settings.sample) = (Engine::Shuttle, Some(200));
     }
     let deadline = settings.deadline();
     let trial = scenarios::trial(&label, deadline).expect("the scenario was copied");
-    Report(trial.run(&settings, deadline))
+    Report::new(trial.run(&settings, deadline))
 }
 
 #[test]

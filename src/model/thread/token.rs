@@ -1,0 +1,78 @@
+//! A wake-up that is kept until a thread waits for it.
+
+use std::sync::{Condvar, Mutex};
+
+use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
+use crate::model::event::order::Order::{Acquire, Relaxed, Release};
+use crate::model::event::order::Site;
+use crate::model::rt::object::{Fresh, Id, Word};
+use crate::model::rt::{marks, perform, unpoisoned};
+
+static PARK: Method = Method::new(
+    "park",
+    StepKind::Wake,
+    Class::Read(|token, _| {
+        if token == 0 {
+            Effect::Wait
+        } else {
+            Effect::Write(0)
+        }
+    }),
+)
+.ordered(Acquire, Relaxed)
+.awaiting(Awaits::News);
+static UNPARK: Method = Method::new(
+    "unpark",
+    StepKind::Notify,
+    Class::Read(|_, _| Effect::Write(1)),
+)
+.ordered(Release, Relaxed);
+
+/// Takes the token in `word`, or returns spuriously.
+pub(super) fn take(word: Word, site: Option<Site>) {
+    if !site.is_some_and(marks::is_spurious) {
+        perform(word.op(&PARK, site));
+    }
+}
+
+pub(super) fn give(word: Word, site: Option<Site>) {
+    perform(word.op(&UNPARK, site));
+}
+
+/// The token of `park` and `unpark`, apart from any thread.
+#[derive(Debug, Default)]
+pub struct Token {
+    id: Id,
+    is_given: Mutex<bool>,
+    given: Condvar,
+}
+
+impl Token {
+    /// One that has not been given.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Waits for the token, and takes it.
+    pub fn take(&self, site: Option<Site>) {
+        if let Some(word) = self.word() {
+            return take(word, site);
+        }
+        let waited = (self.given).wait_while(unpoisoned(&self.is_given), |is_given| !*is_given);
+        *waited.expect("nothing panics under the lock") = false;
+    }
+
+    /// Wakes the thread that waits, or else the next one that does.
+    pub fn give(&self, site: Option<Site>) {
+        if let Some(word) = self.word() {
+            return give(word, site);
+        }
+        *unpoisoned(&self.is_given) = true;
+        self.given.notify_one();
+    }
+
+    fn word(&self) -> Option<Word> {
+        self.id.word(|| Fresh::chain(0))
+    }
+}

@@ -1,0 +1,158 @@
+//! What a trace calls each object, and which line it shows for each step.
+//!
+//! An atomic does not know which field it is. But each use has a place in the source, where
+//! `self.count.load(..)` in `impl Mean` names it `Mean.count`. That fails for a wrapper, whose every
+//! instance would be `Wrapper.inner`. So if two objects get one name, the wrapper's callers are asked.
+
+use std::collections::BTreeMap;
+
+use super::source::{Place, Sources};
+use crate::model::event::op::{NONE, Op, StepKind};
+use crate::model::rt::state::State;
+
+pub(super) struct Names {
+    pub(super) objects: Vec<String>,
+    /// The line to show, for the events whose own is a wrapper's or unknown.
+    pub(super) places: BTreeMap<usize, Place>,
+    /// Whether a run that records each step's callers could say more.
+    pub(super) needs_callers: bool,
+}
+
+/// One use of an object.
+struct Use {
+    event: usize,
+    object: usize,
+    /// The place of the step, and then those of its callers.
+    places: Vec<Place>,
+    /// Which of them names the object.
+    level: usize,
+}
+
+impl Names {
+    pub(super) fn new(state: &State, sources: &Sources) -> Self {
+        let labels = state.labels.as_ref();
+        let given = |object: usize| {
+            let mut given = labels.iter().flat_map(|labels| &labels.objects);
+            given
+                .find(|(id, _)| *id == state.objects[object].id)
+                .map(|(_, name)| name.clone())
+        };
+        let callers = |event| Some(Place::callers(labels?.callers.as_ref()?.get(&event)?));
+        let done = state.graph.events.iter().map(|event| event.op).enumerate();
+        let pending = state
+            .threads
+            .iter()
+            .filter_map(|thread| Some((NONE, thread.pending?)));
+        let is_shown =
+            |op: &Op| op.object != NONE && op.method.step.is_some() && !op.method.name.is_empty();
+
+        let mut objects = vec![String::new(); state.objects.len()];
+        let mut uses = Vec::new();
+        for (event, op) in done.chain(pending).filter(|(_, op)| is_shown(op)) {
+            if let Some(name) = given(op.object) {
+                objects[op.object] = name;
+                continue;
+            }
+            if op.method.step == Some(StepKind::Count) {
+                // Each handle has a name of its own.
+                objects[op.object] = "Arc".to_owned();
+            }
+            let own = op.site.map(Place::from);
+            let mut places = callers(event).unwrap_or_default();
+            if let Some(own) = own {
+                let inner = places.iter().position(|place| place.is_on_line_of(&own));
+                places.splice(..inner.map_or(places.len(), |inner| inner + 1), [own]);
+            }
+            uses.push(Use {
+                event,
+                object: op.object,
+                places,
+                level: 0,
+            });
+        }
+
+        let mut found = shortest_names(&uses, &objects, sources);
+        let needs_callers = uses
+            .iter()
+            .any(|it| it.places.is_empty() || is_shared(&found, it.object));
+        for _ in 0..MOST_WRAPPERS {
+            for one in uses.iter_mut().filter(|it| is_shared(&found, it.object)) {
+                one.leave_wrapper(sources);
+            }
+            found = shortest_names(&uses, &objects, sources);
+        }
+        let mut counts = BTreeMap::<_, usize>::new();
+        let mut is_numbered = vec![false; objects.len()];
+        for &Use { object, .. } in &uses {
+            if !std::mem::replace(&mut is_numbered[object], true) {
+                let name = &found[object];
+                let count = counts
+                    .entry(name)
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1);
+                objects[object] = match is_shared(&found, object) {
+                    // `buckets[i]` may be a different atomic each time.
+                    true => format!("{name}#{count}"),
+                    false if name.is_empty() && state.objects[object].id != 0 => {
+                        format!("#{count}")
+                    }
+                    false => name.clone(),
+                };
+            }
+        }
+        let places = uses
+            .into_iter()
+            .filter_map(|it| Some((it.event, it.places.into_iter().nth(it.level)?)));
+        Self {
+            objects,
+            places: places.collect(),
+            needs_callers,
+        }
+    }
+}
+
+/// How many wrappers round an atomic are looked through.
+const MOST_WRAPPERS: usize = 3;
+
+fn is_shared(names: &[String], object: usize) -> bool {
+    let name = &names[object];
+    !name.is_empty() && names.iter().filter(|other| *other == name).count() > 1
+}
+
+/// For each object that has no name in `fixed`, the best that any use gives it: a field if there is
+/// one, and then the shortest.
+fn shortest_names(uses: &[Use], fixed: &[String], sources: &Sources) -> Vec<String> {
+    let mut best = vec![None; fixed.len()];
+    for one in uses {
+        let name = one
+            .name(sources)
+            .map(|name| (!name.starts_with(char::is_uppercase), name.len(), name));
+        best[one.object] = [best[one.object].take(), name].into_iter().flatten().min();
+    }
+    let name = |(best, fixed): (Option<(_, _, String)>, &String)| match best {
+        Some((.., name)) if fixed.is_empty() => name,
+        _ => fixed.clone(),
+    };
+    best.into_iter().zip(fixed).map(name).collect()
+}
+
+impl Use {
+    fn name(&self, sources: &Sources) -> Option<String> {
+        let call = sources.call(self.places.get(self.level)?)?;
+        Some(match (call.receiver.strip_prefix("self"), call.self_type) {
+            (Some(field), Some(self_type)) if field.is_empty() || field.starts_with('.') => {
+                self_type + field
+            }
+            _ => call.receiver,
+        })
+    }
+
+    /// Moves out to the caller, if this is a method of a wrapper and the caller names the wrapper.
+    fn leave_wrapper(&mut self, sources: &Sources) {
+        let receiver = |level: usize| Some(sources.call(self.places.get(level)?)?.receiver);
+        let is_own_field = |it: String| it == "self" || ["self.0", "self.inner"].contains(&&*it);
+        if receiver(self.level).is_some_and(is_own_field) && receiver(self.level + 1).is_some() {
+            self.level += 1;
+        }
+    }
+}
