@@ -2,9 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::{env, iter, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::value::RawValue;
@@ -13,6 +13,7 @@ pub(super) use super::worker::Budget;
 use super::worker::{Job, Message};
 use crate::check::cause::{Cause, Doubt};
 use crate::model::rt::fault::Limit;
+use crate::model::rt::unpoisoned;
 
 /// How long past its time a child may take to answer before it is killed. It first has to judge
 /// and write out what it found, which takes longer the longer it has searched.
@@ -51,8 +52,8 @@ struct Pool {
     progress: ProgressBar,
 }
 
-/// Each job first gets an even share of the time that is left, so that no one can starve the
-/// others. Those that needed more then start again and share the rest.
+/// Most jobs are quick, so each first gets up to four even shares of the time that is left. No one
+/// can starve the others. Those that needed more then start again and share the rest.
 pub(super) fn run(jobs: &[Job], budget: Budget) -> Vec<Answer> {
     let style = ProgressStyle::with_template("{bar:20} {pos}/{len} checks, {elapsed} {wide_msg}");
     let pool = Pool {
@@ -84,18 +85,18 @@ impl Pool {
     /// What one of `jobs_left` may use.
     fn share(&self, jobs_left: usize) -> Budget {
         let time_left = self.deadline.saturating_duration_since(Instant::now());
+        let turns = jobs_left.div_ceil(self.workers).max(1) as u32;
         Budget {
-            time: time_left / jobs_left.div_ceil(self.workers).max(1) as u32,
+            time: time_left / (turns / 4).max(turns.min(2)),
             workers: self.workers.div_ceil(jobs_left.max(1)),
         }
     }
 
     /// Each job's answer, and the time that it was given.
     fn round(&self, jobs: &[&Job]) -> Vec<(Answer, Duration)> {
-        let (queue, queued) = crossbeam_channel::unbounded();
-        (0..jobs.len()).for_each(|job| queue.send(job).expect("the receiver is alive"));
+        let queue = Mutex::new(0..jobs.len());
         let work = || {
-            let answers = queued.try_iter().map(|job| {
+            let answers = iter::from_fn(|| unpoisoned(&queue).next()).map(|job| {
                 let budget = self.share(jobs.len() - job);
                 let failed = |error| {
                     Answer::failure(Doubt(

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
-
-use crossbeam_channel::{Receiver, Sender};
 
 use super::executor::{Event, Watch};
 use super::retries::Retries;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
-
-use crossbeam_channel::{Receiver, Sender, select, tick};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
 
 use super::{Task, TaskError};
 use crate::protocol::{EndReason, Heartbeat, TaskContext, TaskId, TaskResult, panic_message};
@@ -28,10 +28,12 @@ pub(super) enum Watch {
 
 pub(super) fn run_tasks<T>(
     compute: &impl Fn(&Task) -> Result<T, TaskError>,
-    tasks: &Receiver<Task>,
-    events: &Sender<Event<T>>,
+    tasks: &Mutex<Receiver<Task>>,
+    events: &SyncSender<Event<T>>,
 ) {
-    for task in tasks {
+    // A function, so that the lock is released before the task runs.
+    let next = || tasks.lock().ok()?.recv().ok();
+    while let Some(task) = next() {
         let mut output = caught(|| compute(&task));
         // A task that was asked to stop may return `Ok` with half its work done.
         let reason = match &output {
@@ -57,18 +59,17 @@ pub(super) fn run_tasks<T>(
 
 pub(super) fn send_heartbeats<T>(
     interval: Duration,
-    watches: &Receiver<Watch>,
-    events: &Sender<Event<T>>,
+    watches: Receiver<Watch>,
+    events: &SyncSender<Event<T>>,
 ) {
-    let (ticks, mut running) = (tick(interval), BTreeMap::new());
+    let (mut last_beat, mut running) = (Instant::now(), BTreeMap::new());
     loop {
-        select! {
-            recv(watches) -> watch => match watch {
-                Ok(Watch::Start(context)) => drop(running.insert(context.id(), context)),
-                Ok(Watch::Stop(task)) => drop(running.remove(&task)),
-                Err(_) => return,
-            },
-            recv(ticks) -> _ => {
+        match watches.recv_timeout(interval.saturating_sub(last_beat.elapsed())) {
+            Ok(Watch::Start(context)) => drop(running.insert(context.id(), context)),
+            Ok(Watch::Stop(task)) => drop(running.remove(&task)),
+            Err(RecvTimeoutError::Disconnected) => return,
+            Err(RecvTimeoutError::Timeout) => {
+                last_beat = Instant::now();
                 // A value that cannot be sent now fails its task at the end, which reports it.
                 let beat = |context: &TaskContext<Std>| caught(|| Ok(context.heartbeat()?)).ok();
                 let heartbeats = running.values().filter_map(beat).collect();

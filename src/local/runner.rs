@@ -1,8 +1,8 @@
 use std::num::NonZero;
+use std::sync::Mutex;
+use std::sync::mpsc::{channel, sync_channel};
 use std::time::Duration;
 use std::{fmt, thread};
-
-use crossbeam_channel::{bounded, unbounded};
 
 use super::event_loop::EventLoop;
 use super::executor::{run_tasks, send_heartbeats};
@@ -122,15 +122,16 @@ impl<'a> Runner<'a> {
         partitions: u32,
         compute: impl Fn(&Task) -> Result<T, TaskError> + Sync,
     ) -> Result<Vec<T>, JobError> {
-        let (task_sender, tasks) = unbounded();
-        let (watch_sender, watches) = unbounded();
+        let (task_sender, tasks) = channel();
+        let tasks = Mutex::new(tasks);
+        let (watch_sender, watches) = channel();
         // Bounded, so that heartbeats cannot pile up behind a slow loop.
-        let (events, event_receiver) = bounded(1);
+        let (events, event_receiver) = sync_channel(1);
         thread::scope(|scope| {
             for _ in 0..self.threads.min(partitions as usize) {
                 scope.spawn(|| run_tasks(&compute, &tasks, &events));
             }
-            scope.spawn(|| send_heartbeats(self.heartbeat_interval, &watches, &events));
+            scope.spawn(|| send_heartbeats(self.heartbeat_interval, watches, &events));
             EventLoop::new(self, partitions, task_sender, watch_sender).run(event_receiver)
         })
     }

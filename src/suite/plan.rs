@@ -19,6 +19,7 @@ const TWO_READERS_SIZE: Size = (2, 2);
 const CONTENDED_SIZE: Size = (1, 2);
 /// What a call that gives only its adds, or only its reads, has for the other.
 const OTHER_SIZE: Size = (2, 2);
+const SMALLEST_SIZE: Size = (1, 1);
 /// Enough adds to come round a ring of 4 during a read.
 const RING_SIZE: Size = (6, 2);
 const SAMPLED_SIZE: Size = (4, 2);
@@ -80,7 +81,7 @@ struct Plan<'a> {
 impl Plan<'_> {
     fn add_variant(&mut self, scenario: Scenario, variant: &Variant) {
         let label = |(adds, reads), crowded| scenario.label(variant.name, adds, reads, crowded);
-        let small = label(scenario.small_size().min(variant.compared_at), false);
+        let small = label(self.small_size(scenario, variant.compared_at), false);
         if self.selection.is_sized() {
             return self.add_size(label(self.chosen_size(), false), &small);
         }
@@ -92,7 +93,7 @@ impl Plan<'_> {
             _ => variant.explored_at,
         };
         // On three threads loom finishes only the simplest variants.
-        match scenario.has_three_threads() && variant.compared_at < OTHER_SIZE {
+        match scenario.has_three_threads() && variant.compared_at == SMALLEST_SIZE {
             true => self.add_search(label(large, false), Some(Engine::Graph)),
             false => self.add_default_sizes(label(large, false), small),
         }
@@ -127,7 +128,18 @@ impl Plan<'_> {
             Some(_) if entry.is_sampled => self.add_sample(small),
             Some(_) => self.add_search(small, self.selection.engine),
             None if self.selection.is_sized() => self.add_size(label(self.chosen_size()), &small),
-            None => self.add_default_sizes(label(LARGE_SIZE), small),
+            None => {
+                let scenario = Scenario::named(entry.name).expect("the variants have it too");
+                self.add_default_sizes(label(LARGE_SIZE), label(self.small_size(scenario, (2, 1))));
+            }
+        }
+    }
+
+    /// The size for loom and shuttle. A call that asks for one of them may take a little longer.
+    fn small_size(&self, scenario: Scenario, compared_at: Size) -> Size {
+        match self.selection.engine {
+            Some(_) if compared_at != SMALLEST_SIZE => scenario.small_size(),
+            _ => scenario.small_size().min(compared_at),
         }
     }
 

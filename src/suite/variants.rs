@@ -108,7 +108,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
         changing_writers_violate: &[],
         with_ring_of_four: Some(single_writer::<RingOfFour>),
         explored_at: (4, 4),
-        compared_at: (2, 2),
+        compared_at: (2, 1),
     },
     Variant {
         name: "sharded",
@@ -123,7 +123,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
         compared_at: (1, 1),
     },
     Variant {
-        name: "sharded-handles",
+        name: "shard-handles",
         meaning: "The same with a new handle per add, so that a thread's adds can change shards.",
         modelled: shared!(Sharded, Model, through writer),
         native: Some(shared!(Sharded, Std, through writer)),
@@ -148,7 +148,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
         compared_at: (1, 1),
     },
     Variant {
-        name: "sharded-histogram",
+        name: "sharded-hist",
         meaning: "Such a histogram per thread.",
         modelled: histograms::sharded::<Model>,
         native: Some(histograms::sharded::<Std>),

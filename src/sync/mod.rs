@@ -7,6 +7,7 @@
 mod hosted;
 pub(crate) mod locals;
 mod native;
+pub(crate) mod padded;
 pub(crate) mod primitives;
 
 pub use native::Std;

@@ -20,8 +20,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crossbeam_utils::CachePadded;
-
+use crate::sync::padded::CachePadded;
 use crate::sync::primitives::{Lock, Word};
 use crate::sync::{Backend, DefaultBackend};
 use crate::value::{Bounds, Histogram, HistogramError, Layout, Value};

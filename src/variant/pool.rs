@@ -11,10 +11,9 @@ use std::mem;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use crossbeam_utils::CachePadded;
-
 use crate::sync::Backend;
 use crate::sync::locals::{Key, Local};
+use crate::sync::padded::CachePadded;
 use crate::sync::primitives::{Lock, Word};
 
 /// The writing handle of a single-writer accumulator.

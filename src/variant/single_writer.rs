@@ -2,8 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crossbeam_utils::CachePadded;
-
+use crate::sync::padded::CachePadded;
 use crate::sync::primitives::{MAX_RING, Primitives, Word};
 use crate::sync::{Backend, DefaultBackend};
 use crate::value::Fixed;

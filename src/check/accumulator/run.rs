@@ -11,13 +11,14 @@ use crate::check::settings::Settings;
 use crate::check::shrink::shrink;
 use crate::check::trial::AnyTrial;
 use crate::check::{
-    Audit, Counterexample, Finding, Property, ReplayError, Report, Scenario, Verdict,
+    Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
 };
 
 /// The most updates, and the most reads, of a scenario with three threads that was not asked for.
 const MOST_FOR_THREE_THREADS: usize = 2;
 
 const MOST_RUNS_TO_COMPARE: u64 = 20_000;
+const MOST_RUNS_UNASKED: u64 = 5_000;
 
 impl<H> Check<H> {
     /// Explores every scenario, and judges every claim.
@@ -93,6 +94,9 @@ impl<H> Check<H> {
                 reads: label.reads.min(most_reads),
                 ..label.clone()
             };
+            if self.scenarios.is_none() && scenario.has_three_threads() {
+                return self.explore_unasked(scenario, label);
+            }
             if !self.settings.cross_checks {
                 return self.explore(scenario, label, &self.settings);
             }
@@ -115,6 +119,30 @@ impl<H> Check<H> {
         }
         report.1 = self.advice(&report);
         report
+    }
+
+    /// A scenario of three threads that the user did not name. It must not make a check slow or
+    /// inconclusive, so the graph engine takes it over if it is too much for loom or shuttle.
+    fn explore_unasked(&self, scenario: Scenario, label: Label) -> Vec<Finding> {
+        let mut settings = Settings {
+            cross_checks: false,
+            ..self.settings.clone()
+        };
+        if settings.engine != Engine::Graph && settings.sample.is_none() {
+            let briefly = Settings {
+                most_executions: settings.most_executions.min(MOST_RUNS_UNASKED),
+                ..settings.clone()
+            };
+            let findings = self.explore(scenario, label.clone(), &briefly);
+            if findings
+                .iter()
+                .all(|one| one.cause != Some(Cause::Executions))
+            {
+                return findings;
+            }
+            settings.engine = Engine::Graph;
+        }
+        self.explore(scenario, label, &settings)
     }
 
     /// All three engines at `small`, or at one add and one read if that is too much for loom.

@@ -124,7 +124,7 @@ impl Scenario {
     /// The most adds per writer, and the most reads, at which loom and shuttle are quick.
     pub(crate) fn small_size(self) -> (usize, usize) {
         match self {
-            Self::TwoWriters | Self::TwoReaders | Self::Contended => (1, 1),
+            Self::Listener | Self::TwoWriters | Self::TwoReaders | Self::Contended => (1, 1),
             _ => (2, 2),
         }
     }

@@ -16,9 +16,8 @@ use std::fmt::Debug;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crossbeam_utils::CachePadded;
-
 use super::debug_text::with_sorted_maps;
+use crate::sync::padded::CachePadded;
 
 /// A distinct snapshot, by its number in [`Snapshots`].
 pub(crate) type Seen = usize;

@@ -1,23 +1,14 @@
 //! Orders in which the events of one graph can run.
 //!
-//! Any order that has causes first gives the same graph. Some are easier to read, and when cells
-//! race only some leave the right values in them.
+//! Any order that has causes first gives the same graph. Some are easier to read.
 
 use super::graph::{Event, Graph, Kind};
 use super::op::NONE;
 use super::order::Order;
 
-/// An order in which each cell is read and written as the graph says, if there is one.
-///
-/// A cell's value is in real memory, so a read gets the last write that ran.
-pub(crate) fn respecting_cells(graph: &Graph) -> Option<Vec<usize>> {
-    let events: Vec<_> = (0..graph.events.len()).collect();
-    Walk::new(graph, &events, false).finish()
-}
-
 /// An order of `events` with few thread switches, and with no stale read if that is possible.
 pub(crate) fn readable(graph: &Graph, events: &[usize]) -> Vec<usize> {
-    let walk = Walk::new(graph, events, true);
+    let walk = Walk::new(graph, events);
     walk.finish().unwrap_or_else(|| events.to_vec())
 }
 
@@ -43,8 +34,6 @@ pub(crate) fn causes_of(graph: &Graph, ends: &[usize]) -> Vec<usize> {
 /// Runs one thread for as long as it can, and then the next.
 struct Walk<'a> {
     graph: &'a Graph,
-    /// Whether stores to atomics, too, should wait for the accesses that precede them.
-    orders_atomics: bool,
     /// Each thread's next event, and each event's successor in its thread.
     heads: Vec<usize>,
     next: Vec<usize>,
@@ -55,10 +44,9 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(graph: &'a Graph, events: &[usize], orders_atomics: bool) -> Self {
+    fn new(graph: &'a Graph, events: &[usize]) -> Self {
         let mut walk = Self {
             graph,
-            orders_atomics,
             heads: vec![NONE; graph.threads.len()],
             next: vec![NONE; graph.events.len()],
             is_left: vec![false; graph.events.len()],
@@ -104,7 +92,7 @@ impl<'a> Walk<'a> {
         if causes.any(|(other, (done, needed))| other != thread && done < needed) {
             return None;
         }
-        if !event.is_write() || !self.orders_atomics && event.order != Order::Plain {
+        if !event.is_write() {
             return Some(0);
         }
         let key = graph.coherence_key(event);

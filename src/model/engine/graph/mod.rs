@@ -20,13 +20,14 @@ use std::sync::Arc;
 use super::follower::{Astray, follow};
 use super::{Engine, Host, Run, is_weak_access};
 use crate::model::event::graph::Kind;
-use crate::model::event::run_order;
+use crate::model::event::interleaving::Interleaver;
+use crate::model::event::order::Order;
 use crate::model::rt::execution::Execution;
 use crate::model::rt::fault::{Bound, Limit};
 use crate::model::rt::rules::Lesson;
 use crate::model::rt::step::Choice;
 use branch::Branch;
-use node::Node;
+use node::{Node, is_plain};
 
 /// Which thread takes the next step. Any rule gives the same graphs.
 pub(crate) type Policy = fn(&Execution, usize) -> Option<usize>;
@@ -42,6 +43,7 @@ pub(crate) struct Explorer {
     preemptions: Option<u8>,
     policy: Policy,
     seq_cst: seq_cst::Checker,
+    interleaver: Interleaver,
     scratch: Vec<Branch>,
 }
 
@@ -73,6 +75,7 @@ impl Explorer {
             preemptions,
             policy,
             seq_cst: seq_cst::Checker::default(),
+            interleaver: Interleaver::default(),
             scratch: Vec::new(),
         }
     }
@@ -97,9 +100,17 @@ impl Explorer {
     fn is_allowed(&mut self, node: &Node, host: &dyn Host) -> bool {
         let is_within =
             |most| preemptions::may_be_within(node, most, !host.rules().has_weak_access);
-        self.seq_cst.holds(&node.graph)
-            && (!node.graph.may_race || run_order::respecting_cells(&node.graph).is_some())
-            && self.preemptions.is_none_or(is_within)
+        let graph = &node.graph;
+        let mut accesses = graph.events.iter().filter(|event| event.is_access());
+        // If every access is `SeqCst`, RC11 allows just the interleavings, and that test is faster.
+        let is_consistent = match accesses.all(|access| access.order == Order::SeqCst) {
+            true => self.interleaver.order(graph, |_| true).is_some(),
+            false => {
+                self.seq_cst.holds(graph)
+                    && (!graph.may_race || self.interleaver.order(graph, is_plain).is_some())
+            }
+        };
+        is_consistent && self.preemptions.is_none_or(is_within)
     }
 
     /// Stacks what is in `scratch`, as branches of `node`.
@@ -115,7 +126,7 @@ impl Explorer {
     }
 
     fn run(&mut self, script: Node, host: &dyn Host) {
-        let script = script.in_running_order();
+        let script = script.in_running_order(&mut self.interleaver);
         let mut execution = host.begin();
         let followed = follow(&mut execution, &script.graph);
         match followed {

@@ -1,8 +1,9 @@
 //! A graph, with the history that the search needs: when each event was added, and how.
 
-use crate::model::event::graph::{Graph, Kind};
+use crate::model::event::graph::{Event, Graph, Kind};
+use crate::model::event::interleaving::Interleaver;
 use crate::model::event::op::NONE;
-use crate::model::event::run_order;
+use crate::model::event::order::Order;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Added {
@@ -24,6 +25,11 @@ pub(super) struct Node {
     /// Whether one of its loads reads a later store.
     pub(super) has_promise: bool,
     next_stamp: usize,
+}
+
+/// A cell's value is in real memory, so a read of it gets the last write that ran.
+pub(super) fn is_plain(access: &Event) -> bool {
+    access.order == Order::Plain
 }
 
 impl Node {
@@ -94,13 +100,14 @@ impl Node {
     }
 
     /// The same, in an order that leaves the right values in cells that race.
-    pub(super) fn in_running_order(self) -> Self {
-        let order = self
+    pub(super) fn in_running_order(self, interleaver: &mut Interleaver) -> Self {
+        match self
             .graph
             .may_race
-            .then(|| run_order::respecting_cells(&self.graph));
-        match order.flatten() {
-            Some(order) => self.select(&order).0,
+            .then(|| interleaver.order(&self.graph, is_plain))
+            .flatten()
+        {
+            Some(order) => self.select(order).0,
             None => self,
         }
     }

@@ -1,0 +1,105 @@
+"""The published crates that are checked, and how each runs its own loom tests."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A crate that has loom tests."""
+
+    name: str
+    version: str
+    # The name of the test file, or None for the tests inside the library.
+    target: str | None = "loom"
+    # The preemption bound, for both engines.
+    bound: int | None = None
+    features: tuple[str, ...] = ()
+    dev_dependencies: tuple[str, ...] = ()
+    # Passed to the test program.
+    arguments: tuple[str, ...] = ()
+    # The files whose orderings are weakened.
+    weakened: tuple[str, ...] = ()
+    # Takes the place of lib.rs, to leave out modules that have no loom tests.
+    root: str | None = None
+    is_quick: bool = False
+
+
+SUITES = (
+    Suite("left-right", "0.11.8", weakened=("src/read.rs", "src/write.rs"), is_quick=True),
+    Suite(
+        "concurrent-queue",
+        "2.5.0",
+        bound=2,
+        features=("loom",),
+        weakened=("src/single.rs", "src/bounded.rs", "src/unbounded.rs"),
+    ),
+    Suite(
+        "event-listener",
+        "5.4.2",
+        features=("loom",),
+        dev_dependencies=("waker-fn",),
+        is_quick=True,
+    ),
+    Suite(
+        "crossbeam-epoch",
+        "0.9.21",
+        bound=2,
+        features=("loom",),
+        weakened=("src/internal.rs", "src/sync/queue.rs", "src/sync/list.rs"),
+    ),
+    Suite(
+        "metrics-util",
+        "0.21.0",
+        target=None,
+        bound=5,
+        weakened=("src/storage/bucket.rs",),
+        root="pub mod storage { pub mod bucket; }",
+    ),
+    Suite("bytes", "1.12.2", target=None, arguments=("fuzz",), is_quick=True),
+    Suite("oneshot", "0.2.1", features=("loom", "std", "async"), is_quick=True),
+    Suite("parking", "2.2.1", features=("loom",), weakened=("src/lib.rs",), is_quick=True),
+    Suite("st3", "0.4.1", bound=2, weakened=("src/lifo.rs", "src/fifo.rs")),
+    Suite(
+        "diatomic-waker",
+        "0.2.3",
+        target=None,
+        bound=2,
+        dev_dependencies=("waker-fn",),
+        weakened=("src/waker.rs",),
+    ),
+)
+
+# It has no tests to run, but others use loom through it.
+SUPPORT = Suite("crossbeam-utils", "0.8.23")
+
+# Each crate switches to loom under a name of its own.
+CFGS = (
+    "loom",
+    "crossbeam_loom",
+    "crossbeam_sanitize",
+    "oneshot_loom",
+    "st3_loom",
+    "diatomic_waker_loom",
+)
+
+
+@dataclass(frozen=True)
+class Swap:
+    """A crate with no loom tests. Its imports are swapped, and `checks/` has our tests of it."""
+
+    name: str
+    version: str
+    files: tuple[str, ...]
+    weakened: tuple[str, ...] = ()
+
+
+SWAPS = (
+    Swap("arc-swap", "1.9.5", ("src/**/*.rs",)),
+    Swap("thread_local", "1.1.10", ("src/lib.rs", "src/thread_id.rs")),
+    Swap(
+        "prometheus",
+        "0.14.0",
+        ("src/histogram.rs", "src/atomic64.rs"),
+        weakened=("src/histogram.rs",),
+    ),
+)
