@@ -10,6 +10,8 @@ use accumulus::check::{Coverage, Engine, Program, Property, Report, Verdict};
 use accumulus::model::sync::Arc;
 use accumulus::model::thread;
 
+const REAL_RUNS: usize = 50;
+
 /// Runs `spawned` and `main` at once on one new `T`.
 pub fn race<T, A, B>(
     spawned: impl FnOnce(&T) -> A + Send + 'static,
@@ -40,6 +42,37 @@ pub fn outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Ve
     assert_eq!(found, under(Engine::Loom));
     assert_eq!(found, under(Engine::Shuttle));
     Vec::from_iter(found)
+}
+
+/// As [`outcomes`], and real threads must see nothing else.
+#[track_caller]
+pub fn real_outcomes<T: Ord + Clone + Debug + Send + 'static>(model: fn() -> T) -> Vec<T> {
+    let modelled = outcomes(model);
+    for real in (0..REAL_RUNS).map(|_| model()) {
+        assert!(modelled.contains(&real), "real threads saw {real:?}");
+    }
+    modelled
+}
+
+/// The outcomes that the memory model allows, stale reads included.
+#[track_caller]
+pub fn weak_outcomes<T: Ord + Clone + Debug + Send + 'static>(
+    model: impl Fn() -> T + Send + Sync + 'static,
+) -> Vec<T> {
+    let found = Program::new(model).outcomes();
+    Vec::from_iter(found.unwrap_or_else(|error| panic!("{error}")).set)
+}
+
+/// The explanation of the one violation that the graph engine finds, from a replay of its file.
+#[track_caller]
+pub fn violation<T: Ord + Debug + Send + 'static>(
+    property: Property,
+    program: &Program<T>,
+) -> String {
+    let (report, file) = (program.run(), tempfile::NamedTempFile::new().unwrap());
+    assert_eq!(report.violated(), [property].into(), "{report}");
+    report.counterexample().unwrap().save(&file).unwrap();
+    program.replay(&file).unwrap().explanation().to_owned()
 }
 
 /// The explanation of the one violation, which all three engines must find.

@@ -73,6 +73,15 @@ impl Event {
 }
 
 pub fn rc11(threads: &[Vec<Op>]) -> OutcomeSet {
+    outcomes(threads, false)
+}
+
+/// The same with load buffering, for a program that writes only constants.
+pub fn with_cycles(threads: &[Vec<Op>]) -> OutcomeSet {
+    outcomes(threads, true)
+}
+
+fn outcomes(threads: &[Vec<Op>], allows_cycles: bool) -> OutcomeSet {
     let event = |thread, op| Event {
         thread,
         op,
@@ -85,13 +94,18 @@ pub fn rc11(threads: &[Vec<Op>]) -> OutcomeSet {
         .flat_map(|(t, ops)| ops.iter().map(move |&op| event(t, op)))
         .collect();
     let mut outcomes = OutcomeSet::new();
-    choose_sources(events, 0, &mut outcomes);
+    choose_sources(events, 0, allows_cycles, &mut outcomes);
     outcomes
 }
 
-fn choose_sources(mut events: Vec<Event>, next: usize, outcomes: &mut OutcomeSet) {
+fn choose_sources(
+    mut events: Vec<Event>,
+    next: usize,
+    allows_cycles: bool,
+    outcomes: &mut OutcomeSet,
+) {
     if next == events.len() {
-        if evaluate(&mut events) {
+        if evaluate(&mut events, allows_cycles) {
             let outcome = events.iter().filter_map(|event| event.read).collect();
             if !outcomes.contains(&outcome) && some_order_fits(&events, &mut Vec::new()) {
                 outcomes.insert(outcome);
@@ -99,25 +113,27 @@ fn choose_sources(mut events: Vec<Event>, next: usize, outcomes: &mut OutcomeSet
         }
         return;
     }
-    choose_sources(events.clone(), next + 1, outcomes);
+    choose_sources(events.clone(), next + 1, allows_cycles, outcomes);
     if !matches!(events[next].op.kind, Kind::Store(_)) {
         for source in (0..events.len()).filter(|&source| source != next) {
             if events[source].op.kind != Kind::Load && events[source].shares_location(&events[next])
             {
                 events[next].source = Some(source);
-                choose_sources(events.clone(), next + 1, outcomes);
+                choose_sources(events.clone(), next + 1, allows_cycles, outcomes);
             }
         }
     }
 }
 
-/// Fills in the values. Fails on a cycle of program order and reads-from, which RC11 forbids.
-fn evaluate(events: &mut [Event]) -> bool {
+/// Fills in the values. RC11 forbids a cycle of program order and reads-from.
+fn evaluate(events: &mut [Event], allows_cycles: bool) -> bool {
     let mut done = vec![false; events.len()];
     for _ in 0..events.len() {
         let Some(next) = (0..events.len()).find(|&e| {
             let follows = |before: usize| done[before] || events[before].thread != events[e].thread;
-            !done[e] && (0..e).all(follows) && events[e].source.is_none_or(|source| done[source])
+            !done[e]
+                && (allows_cycles || (0..e).all(follows))
+                && events[e].source.is_none_or(|source| done[source])
         }) else {
             return false;
         };

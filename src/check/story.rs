@@ -2,7 +2,7 @@
 //!
 //! A failure in a real crate takes a hundred steps, of which a dozen explain it. Those are the odd
 //! reads with their stores, the notes, the ends of the threads, and the places where one thread
-//! reads what another wrote. The others are folded away.
+//! just misses or reads what another wrote. The others are folded away.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,8 +15,13 @@ use crate::model::trace::Step;
 
 /// With the text round it, a table of this many rows fits on one screen.
 const MOST_ROWS: usize = 20;
+/// A table that would be wider with a column per thread has one column for all.
+const MOST_COLUMNS: usize = 140;
 /// How many stale or early reads get a sentence.
 const MOST_SENTENCES: usize = 2;
+const MOST_NEAR_MISSES: usize = 5;
+/// How many of the last steps are shown, if there is room.
+const LAST_STEPS: usize = 6;
 
 /// `{}` folds a long trace, and `{:#}` shows every step.
 impl fmt::Display for Counterexample {
@@ -26,21 +31,19 @@ impl fmt::Display for Counterexample {
             false => steps_that_matter(&self.trace),
         };
         let lanes = self.lanes();
-        let mut table = plain_table();
-        // Wrapping would make a trace of many threads unreadable.
-        table.set_content_arrangement(ContentArrangement::Disabled);
         let names = lanes.iter().map(|&thread| &*self.threads[thread]);
-        table.set_header(["#"].into_iter().chain(names).chain(["source"]));
-        for &index in &shown {
-            let step = &self.trace[index];
+        let mut table = self.table(&shown, names.collect(), |step| {
             let cell = |&thread: &usize| (thread == step.thread).then(|| step.to_string());
-            let cells = lanes.iter().map(cell).chain([step.location.clone()]);
-            let number = (index + 1).to_string();
-            table.add_row(
-                [number]
-                    .into_iter()
-                    .chain(cells.map(Option::unwrap_or_default)),
-            );
+            lanes
+                .iter()
+                .map(cell)
+                .map(Option::unwrap_or_default)
+                .collect()
+        });
+        if table.lines().any(|line| line.len() > MOST_COLUMNS) {
+            table = self.table(&shown, vec!["thread", "step"], |step| {
+                vec![self.threads[step.thread].clone(), step.to_string()]
+            });
         }
         let (property, label) = (self.saved.property, &self.saved.label);
         write!(
@@ -64,6 +67,25 @@ impl fmt::Display for Counterexample {
 }
 
 impl Counterexample {
+    /// The steps in `shown`, each with its number, its `cells` and its source.
+    fn table(
+        &self,
+        shown: &BTreeSet<usize>,
+        header: Vec<&str>,
+        cells: impl Fn(&Step) -> Vec<String>,
+    ) -> String {
+        let mut table = plain_table();
+        // Wrapping would make a trace unreadable.
+        table.set_content_arrangement(ContentArrangement::Disabled);
+        table.set_header([&["#"], &*header, &["source"]].concat());
+        for &index in shown {
+            let step = &self.trace[index];
+            let source = step.location.clone().unwrap_or_default();
+            table.add_row([vec![(index + 1).to_string()], cells(step), vec![source]].concat());
+        }
+        table.to_string()
+    }
+
     /// What the first few stale or early reads did, and which orderings would prevent it.
     pub(crate) fn odd_reads(&self) -> Vec<String> {
         let sentence = |(index, step): (usize, &Step)| {
@@ -110,7 +132,14 @@ fn odd_reads(steps: &[Step]) -> impl Iterator<Item = (usize, &Step)> {
 }
 
 fn steps_that_matter(steps: &[Step]) -> BTreeSet<usize> {
-    let backwards = || steps.iter().enumerate().rev();
+    if steps.len() <= MOST_ROWS {
+        return (0..steps.len()).collect();
+    }
+    // A step that its thread has made before, with the same result, says nothing new.
+    let mut made = BTreeSet::new();
+    let is_new = |(_, step): &(usize, &Step)| made.insert((step.thread, step.to_string()));
+    let firsts: Vec<_> = steps.iter().enumerate().filter(is_new).collect();
+    let backwards = || firsts.iter().copied().rev();
     let odd = odd_reads(steps).map(|(index, step)| {
         let cure = step.cure.iter().map(|&(step, _)| step);
         cure.chain([index])
@@ -120,8 +149,8 @@ fn steps_that_matter(steps: &[Step]) -> BTreeSet<usize> {
     });
     let threads: BTreeSet<_> = steps.iter().map(|step| step.thread).collect();
     let ends = threads.into_iter().map(|thread| {
-        let own = backwards().filter(|(_, step)| step.thread == thread);
-        own.map(|(index, _)| index).take(2).collect()
+        let last = steps.iter().rposition(|step| step.thread == thread);
+        Vec::from_iter(last)
     });
     // The last step's object is where a race or a use after free is.
     let last = steps.last();
@@ -139,16 +168,17 @@ fn steps_that_matter(steps: &[Step]) -> BTreeSet<usize> {
     let near_misses = backwards().filter_map(|(index, step)| {
         let mut later = steps.iter().enumerate().skip(index + 1);
         let (next, other) = later.find(|(_, it)| it.field == step.field && step.field.is_some())?;
-        (other.thread != step.thread && other.value != step.value).then(|| vec![index, next])
+        (step.action == "load" && other.action != "load" && other.thread != step.thread)
+            .then(|| vec![index, next])
     });
     let singles = |(index, _): (usize, &Step)| vec![index];
     let groups = (odd
         .chain(ends)
         .chain(rival.map(singles))
         .chain(notes.map(singles)))
+    .chain(near_misses.take(MOST_NEAR_MISSES))
     .chain(crossings)
-    .chain(near_misses)
-    .chain(backwards().map(singles));
+    .chain(backwards().take(LAST_STEPS).map(singles));
 
     let mut shown = BTreeSet::new();
     for group in groups {

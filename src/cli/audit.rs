@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
-use super::Outcome;
 use super::args::{AuditArgs, Format};
+use super::output::Outcome;
 use super::pool::{self, Budget};
 use super::worker::Job;
 use crate::check::{Audit, AuditedOrdering, Scenario};
-use crate::suite::results::{REPORT_VERSION, Standing};
+use crate::suite::results::REPORT_VERSION;
+use crate::suite::selection::chosen_variants;
+use crate::suite::standing::Standing;
 use crate::suite::variants::Variant;
 
 const ADDS: usize = 2;
@@ -31,7 +33,7 @@ struct Site<'a> {
 }
 
 pub(super) fn run(args: &AuditArgs) -> Outcome {
-    let variants = Variant::chosen(&args.variant);
+    let variants = chosen_variants(&args.variant);
     let job = |variant: &&Variant| {
         let subject = (variant.modelled)();
         let scenarios = Scenario::ALL

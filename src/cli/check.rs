@@ -1,16 +1,18 @@
 //! `accumulus check`.
 
 use super::args::{CheckArgs, CheckFormat};
+use super::output::{Error, Outcome, complain};
 use super::pool::{self, Budget};
+use super::unused;
 use super::worker::Job;
-use super::{Error, Outcome, complain, unused};
 use crate::check::cause::Doubt;
 use crate::model::search::plan::cores;
 use crate::report;
 use crate::suite::plan;
 use crate::suite::recount::{Dedupe, Recount};
-use crate::suite::results::{Results, Standing};
+use crate::suite::results::Results;
 use crate::suite::selection::Selection;
+use crate::suite::standing::Standing;
 
 pub(super) fn run(args: CheckArgs) -> Outcome {
     let selection = Selection {

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::args::ExplainArgs;
-use super::{Outcome, check};
+use super::check;
+use super::output::Outcome;
 use crate::check::counterexample::Saved;
 use crate::check::settings::Settings;
 use crate::check::{Property, ReplayError, Report};
-use crate::suite::results::Standing;
+use crate::suite::standing::Standing;
 use crate::{report, suite};
 
 pub(super) fn explain(args: &ExplainArgs) -> Outcome {

@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 
-use super::Outcome;
 use super::args::{Format, IncidentsArgs};
+use super::output::Outcome;
 use super::pool::{self, Budget};
 use super::worker::Job;
 use crate::check::table::plain_table;
 use crate::check::{Counterexample, Finding, Property, Report, Verdict};
 use crate::incidents::{INCIDENTS, Incident};
-use crate::suite::results::{REPORT_VERSION, Standing};
+use crate::suite::results::REPORT_VERSION;
 use crate::suite::selection::includes;
+use crate::suite::standing::Standing;
 
 const CAVEAT: &str =
     "These model each bug's mechanism from its public report. They are not those projects' code.";

@@ -6,23 +6,19 @@ mod check;
 mod explain;
 mod incidents;
 mod list;
+mod output;
 mod pool;
 mod stress;
 mod unused;
 mod worker;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::suite::results::Standing;
+use crate::suite::standing::Standing;
 use args::{Cli, Command};
-
-/// A wrong call, or a file that cannot be used.
-type Error = Box<dyn std::error::Error>;
-/// What to print, and how it compares with what was expected.
-type Outcome = Result<(String, Standing), Error>;
+use output::{complain, print};
 
 /// Runs the `accumulus` binary. This is not part of the library's API.
 #[doc(hidden)]
@@ -47,19 +43,5 @@ pub fn run_command_line() -> ExitCode {
             complain(&format!("error: {error}"));
             ExitCode::from(2)
         }
-    }
-}
-
-/// Unlike `eprintln!`, this does not panic if standard error is closed or full.
-fn complain(text: &str) {
-    // There is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{text}");
-}
-
-fn print(text: &str) -> Result<(), Error> {
-    match writeln!(anstream::stdout(), "{text}") {
-        // A reader such as `head` may stop early, and the verdict stands.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
     }
 }

@@ -3,23 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::Outcome;
 use super::args::StressArgs;
+use super::output::Outcome;
 use super::pool::{self, Budget};
 use super::worker::Job;
 use crate::check::settings::Settings;
 use crate::check::table::plain_table;
 use crate::check::{Coverage, Finding, Property, Scenario};
 use crate::report::thousands;
-use crate::suite::results::Standing;
+use crate::suite::selection::chosen_variants;
+use crate::suite::standing::Standing;
 use crate::suite::stress::frequencies;
-use crate::suite::variants::Variant;
 
 const DURATION: Duration = Duration::from_millis(500);
 
 pub(super) fn run(args: &StressArgs) -> Outcome {
     let mut runs = Vec::new();
-    for variant in Variant::chosen(&args.variant) {
+    for variant in chosen_variants(&args.variant) {
         for scenario in [Scenario::Heartbeat, Scenario::TwoWriters] {
             let subject = variant.native.map(|subject| subject());
             let subject = subject.filter(|subject| scenario.obstacle(subject).is_none());

@@ -7,14 +7,14 @@ use std::{process, thread};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::Outcome;
+use super::output::Outcome;
 use crate::check::counterexample::Label;
 use crate::check::settings::Settings;
 use crate::check::{Cause, Coverage, progress};
 use crate::incidents::Incident;
 use crate::suite;
 use crate::suite::recount::{self, Fault};
-use crate::suite::results::Standing;
+use crate::suite::standing::Standing;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Job {

@@ -4,6 +4,7 @@
 //! public API alone, so in the order of the list they are a course on it.
 
 mod ballista_1652;
+mod incident;
 mod presto_1747;
 mod prometheus_314;
 mod spark_12469;
@@ -16,18 +17,7 @@ mod spark_25568;
 mod spark_39696;
 mod spark_41497;
 
-use accumulus::check::{Property, Report};
-
-pub(crate) struct Incident {
-    pub(crate) id: &'static str,
-    pub(crate) report: &'static str,
-    pub(crate) bug: &'static str,
-    pub(crate) cure: &'static str,
-    /// What the broken model must violate to count as reproduced.
-    pub(crate) violates: Property,
-    pub(crate) broken: fn() -> Report,
-    pub(crate) fixed: fn() -> Report,
-}
+pub(crate) use incident::Incident;
 
 impl Incident {
     pub(crate) fn named(id: &str) -> Option<&'static Self> {

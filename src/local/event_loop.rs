@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use super::executor::{Event, Watch};
 use super::retries::Retries;
-use super::{Cancellation, JobError, Progress, Runner, Task, TaskError};
+use super::settings::Settings;
+use super::{Cancellation, JobError, Progress, Task, TaskError};
 use crate::protocol::{self, MergeFailure, Stage, StageKind, TaskContext, TaskResult};
 use crate::sync::Std;
 
@@ -16,7 +17,7 @@ use crate::sync::Std;
 const CANCELLATION_POLL: Duration = Duration::from_millis(20);
 
 pub(super) struct EventLoop<'a, T> {
-    runner: &'a Runner<'a>,
+    settings: &'a Settings<'a>,
     stage: Stage<Std>,
     tasks: Sender<Task>,
     watches: Sender<Watch>,
@@ -35,18 +36,18 @@ pub(super) struct EventLoop<'a, T> {
 
 impl<'a, T> EventLoop<'a, T> {
     pub(super) fn new(
-        runner: &'a Runner<'a>,
+        settings: &'a Settings<'a>,
         partitions: u32,
         tasks: Sender<Task>,
         watches: Sender<Watch>,
     ) -> Self {
         Self {
-            runner,
-            stage: runner.driver.start_stage(StageKind::Result, partitions),
+            settings,
+            stage: settings.driver.start_stage(StageKind::Result, partitions),
             tasks,
             watches,
             unstarted: 0..partitions,
-            retries: Retries::new(runner.backoff),
+            retries: Retries::new(settings.backoff),
             running: 0,
             failed_attempts: 0,
             outputs: BTreeMap::new(),
@@ -81,13 +82,13 @@ impl<'a, T> EventLoop<'a, T> {
 
     fn notice_cancellation(&mut self) {
         let is_finished = self.outputs.len() == self.partitions as usize;
-        if self.runner.cancellation.is_cancelled() && !is_finished {
+        if self.settings.cancellation.is_cancelled() && !is_finished {
             self.fail(JobError::Cancelled);
         }
     }
 
     fn has_free_thread(&self) -> bool {
-        self.running < self.runner.threads
+        self.running < self.settings.threads
     }
 
     /// How long the loop may sleep if nothing happens.
@@ -104,12 +105,13 @@ impl<'a, T> EventLoop<'a, T> {
             && let Some((partition, attempt)) =
                 (self.retries.pop_due()).or_else(|| Some((self.unstarted.next()?, 0)))
         {
-            let context = TaskContext::from(self.runner.driver.start_task(&self.stage, partition)?);
+            let context =
+                TaskContext::from(self.settings.driver.start_task(&self.stage, partition)?);
             self.watch(Watch::Start(context.clone()));
             let task = Task {
                 context,
                 attempt,
-                cancellations: [self.runner.cancellation.clone(), self.abort.clone()],
+                cancellations: [self.settings.cancellation.clone(), self.abort.clone()],
             };
             self.tasks
                 .send(task)
@@ -123,9 +125,9 @@ impl<'a, T> EventLoop<'a, T> {
         match event {
             Event::Heartbeats(heartbeats) => {
                 for heartbeat in &heartbeats {
-                    self.runner.driver.heartbeat(heartbeat)?;
+                    self.settings.driver.heartbeat(heartbeat)?;
                 }
-                (self.runner.on_heartbeat)();
+                (self.settings.on_heartbeat)();
                 Ok(())
             }
             Event::Ended {
@@ -144,7 +146,7 @@ impl<'a, T> EventLoop<'a, T> {
     ) -> Result<(), protocol::Error> {
         self.running -= 1;
         self.watch(Watch::Stop(result.task()));
-        match self.runner.driver.end_task(result) {
+        match self.settings.driver.end_task(result) {
             // The job goes on, and reports every failed merge at its end.
             Err(protocol::Error::Merge(failures)) => self.merge_failures.extend(failures),
             other => other?,
@@ -156,7 +158,9 @@ impl<'a, T> EventLoop<'a, T> {
         self.failed_attempts += u64::from(output.is_err());
         match output {
             Ok(output) => drop(self.outputs.insert(partition, output)),
-            Err(_) if attempts < self.runner.max_attempts => self.retries.push(partition, attempts),
+            Err(_) if attempts < self.settings.max_attempts => {
+                self.retries.push(partition, attempts)
+            }
             Err(last) => self.fail(JobError::TaskFailed {
                 partition,
                 attempts,
@@ -172,7 +176,7 @@ impl<'a, T> EventLoop<'a, T> {
         self.failure.get_or_insert(failure);
         self.unstarted = 0..0;
         self.retries.clear();
-        self.runner.driver.end_stage(&self.stage);
+        self.settings.driver.end_stage(&self.stage);
         self.abort.cancel();
     }
 
@@ -186,7 +190,7 @@ impl<'a, T> EventLoop<'a, T> {
             failed_attempts: self.failed_attempts,
         };
         if self.last_shown.replace(progress) != Some(progress) {
-            (self.runner.on_progress)(progress);
+            (self.settings.on_progress)(progress);
         }
     }
 
@@ -216,6 +220,6 @@ impl<'a, T> EventLoop<'a, T> {
 impl<T> Drop for EventLoop<'_, T> {
     fn drop(&mut self) {
         self.abort.cancel();
-        self.runner.driver.end_stage(&self.stage);
+        self.settings.driver.end_stage(&self.stage);
     }
 }

@@ -29,6 +29,7 @@ mod executor;
 mod progress;
 mod retries;
 mod runner;
+mod settings;
 mod task;
 
 pub use error::{JobError, TaskError};

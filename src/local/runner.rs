@@ -7,6 +7,7 @@ use std::{fmt, thread};
 use super::event_loop::EventLoop;
 use super::executor::{run_tasks, send_heartbeats};
 use super::retries::Backoff;
+use super::settings::Settings;
 use super::{Cancellation, JobError, Progress, Task, TaskError};
 use crate::protocol::Driver;
 use crate::sync::Std;
@@ -14,20 +15,14 @@ use crate::sync::Std;
 /// Runs jobs for a [`Driver`] on this machine's threads.
 #[must_use]
 pub struct Runner<'a> {
-    pub(super) driver: &'a Driver<Std>,
-    pub(super) threads: usize,
-    pub(super) max_attempts: u32,
-    pub(super) backoff: Backoff,
-    pub(super) cancellation: Cancellation,
-    pub(super) on_heartbeat: Box<dyn Fn() + Send + Sync + 'a>,
-    pub(super) on_progress: Box<dyn Fn(Progress) + Send + Sync + 'a>,
+    settings: Settings<'a>,
     heartbeat_interval: Duration,
 }
 
 impl<'a> Runner<'a> {
     /// One thread per core, four attempts per partition with no backoff, and a heartbeat every 100 ms.
     pub fn new(driver: &'a Driver<Std>) -> Self {
-        Self {
+        let settings = Settings {
             driver,
             threads: thread::available_parallelism().map_or(1, NonZero::get),
             max_attempts: 4,
@@ -35,6 +30,9 @@ impl<'a> Runner<'a> {
             cancellation: Cancellation::default(),
             on_heartbeat: Box::new(|| ()),
             on_progress: Box::new(|_| ()),
+        };
+        Self {
+            settings,
             heartbeat_interval: Duration::from_millis(100),
         }
     }
@@ -46,7 +44,7 @@ impl<'a> Runner<'a> {
     /// If `threads` is 0.
     pub fn threads(mut self, threads: usize) -> Self {
         assert!(threads > 0, "a runner needs at least one thread");
-        self.threads = threads;
+        self.settings.threads = threads;
         self
     }
 
@@ -57,7 +55,7 @@ impl<'a> Runner<'a> {
     /// If `attempts` is 0.
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         assert!(attempts > 0, "a partition needs at least one attempt");
-        self.max_attempts = attempts;
+        self.settings.max_attempts = attempts;
         self
     }
 
@@ -72,7 +70,7 @@ impl<'a> Runner<'a> {
             first <= longest,
             "the first backoff, {first:?}, is longer than the longest, {longest:?}"
         );
-        self.backoff = Backoff { first, longest };
+        self.settings.backoff = Backoff { first, longest };
         self
     }
 
@@ -85,7 +83,7 @@ impl<'a> Runner<'a> {
     /// Calls `show` on the event loop after each round of heartbeats. This is the moment to read
     /// [`Accumulator::live`](crate::protocol::Accumulator::live).
     pub fn on_heartbeat(mut self, show: impl Fn() + Send + Sync + 'a) -> Self {
-        self.on_heartbeat = Box::new(show);
+        self.settings.on_heartbeat = Box::new(show);
         self
     }
 
@@ -100,13 +98,13 @@ impl<'a> Runner<'a> {
     /// # Ok::<(), accumulus::local::JobError>(())
     /// ```
     pub fn on_progress(mut self, show: impl Fn(Progress) + Send + Sync + 'a) -> Self {
-        self.on_progress = Box::new(show);
+        self.settings.on_progress = Box::new(show);
         self
     }
 
     /// Lets `cancellation` cancel this runner's jobs.
     pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
-        self.cancellation = cancellation.clone();
+        self.settings.cancellation = cancellation.clone();
         self
     }
 
@@ -128,11 +126,12 @@ impl<'a> Runner<'a> {
         // Bounded, so that heartbeats cannot pile up behind a slow loop.
         let (events, event_receiver) = sync_channel(1);
         thread::scope(|scope| {
-            for _ in 0..self.threads.min(partitions as usize) {
+            for _ in 0..self.settings.threads.min(partitions as usize) {
                 scope.spawn(|| run_tasks(&compute, &tasks, &events));
             }
             scope.spawn(|| send_heartbeats(self.heartbeat_interval, watches, &events));
-            EventLoop::new(self, partitions, task_sender, watch_sender).run(event_receiver)
+            EventLoop::new(&self.settings, partitions, task_sender, watch_sender)
+                .run(event_receiver)
         })
     }
 }
@@ -140,9 +139,9 @@ impl<'a> Runner<'a> {
 impl fmt::Debug for Runner<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Runner")
-            .field("threads", &self.threads)
-            .field("max_attempts", &self.max_attempts)
-            .field("backoff", &self.backoff)
+            .field("threads", &self.settings.threads)
+            .field("max_attempts", &self.settings.max_attempts)
+            .field("backoff", &self.settings.backoff)
             .field("heartbeat_interval", &self.heartbeat_interval)
             .finish_non_exhaustive()
     }

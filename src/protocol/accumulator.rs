@@ -1,11 +1,12 @@
 //! The driver-side handle of one accumulator.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::{Arc, Weak};
 
 use super::entry::{Entry, Values};
 use super::state::State;
-use super::{AccumulatorId, Error, Tally, ZeroCopy};
+use super::{AccumulatorId, Error, Tally, TaskEnd, ZeroCopy};
 use crate::sync::primitives::Lock;
 use crate::sync::{Backend, DefaultBackend};
 use crate::value::Value;
@@ -135,6 +136,21 @@ impl<T: Tally, B: Backend> Clone for Accumulator<T, B> {
             entry: Arc::clone(&self.entry),
             registration: Arc::clone(&self.registration),
         }
+    }
+}
+
+/// An event knows accumulators by id. A handle gives them their types back.
+impl TaskEnd {
+    /// What the task added to a named accumulator, if that was merged.
+    #[must_use]
+    pub fn update<T: Tally, B: Backend>(&self, of: &Accumulator<T, B>) -> Option<&T::Update> {
+        (&*self.change(of.id())?.update as &dyn Any).downcast_ref()
+    }
+
+    /// A named accumulator's value just after this task's update, if that was merged.
+    #[must_use]
+    pub fn value<T: Tally, B: Backend>(&self, of: &Accumulator<T, B>) -> Option<&T> {
+        (&*self.change(of.id())?.value as &dyn Any).downcast_ref()
     }
 }
 

@@ -1,12 +1,10 @@
 //! What a listener hears.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use super::entry::Change;
-use super::{Accumulator, AccumulatorId, EndReason, MergeFailure, Tally, TaskId};
-use crate::sync::Backend;
+use super::{AccumulatorId, EndReason, MergeFailure, TaskId};
 
 /// A task has ended, and its updates have been merged, unless it was [`ignored`](Self::ignored).
 ///
@@ -81,18 +79,6 @@ impl TaskEnd {
         &self.failures
     }
 
-    /// What the task added to a named accumulator, if that was merged.
-    #[must_use]
-    pub fn update<T: Tally, B: Backend>(&self, of: &Accumulator<T, B>) -> Option<&T::Update> {
-        (&*self.change(of.id())?.update as &dyn Any).downcast_ref()
-    }
-
-    /// A named accumulator's value just after this task's update, if that was merged.
-    #[must_use]
-    pub fn value<T: Tally, B: Backend>(&self, of: &Accumulator<T, B>) -> Option<&T> {
-        (&*self.change(of.id())?.value as &dyn Any).downcast_ref()
-    }
-
     /// Each name with its update and its value, for a log that does not know their types.
     pub fn changes(&self) -> impl Iterator<Item = (&str, &dyn Debug, &dyn Debug)> {
         self.changes.iter().map(|change| {
@@ -101,7 +87,7 @@ impl TaskEnd {
         })
     }
 
-    fn change(&self, id: AccumulatorId) -> Option<&Change> {
+    pub(super) fn change(&self, id: AccumulatorId) -> Option<&Change> {
         self.places.get(&id).map(|&place| &self.changes[place])
     }
 }

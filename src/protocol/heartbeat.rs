@@ -172,3 +172,15 @@ impl Additions {
         wire::deserialize_each(needed.map(|(_, bytes)| &bytes[..]))
     }
 }
+
+impl wire::sealed::Named for Heartbeat {
+    fn name() -> String {
+        "heartbeat".into()
+    }
+}
+
+impl wire::sealed::Named for HeartbeatDelta {
+    fn name() -> String {
+        "heartbeat-delta".into()
+    }
+}

@@ -128,3 +128,9 @@ impl TaskResult {
         self.reason
     }
 }
+
+impl wire::sealed::Named for TaskResult {
+    fn name() -> String {
+        "task-result".into()
+    }
+}

@@ -4,8 +4,8 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Portable;
 use super::limits::Usage;
-use super::{Heartbeat, HeartbeatDelta, Portable, TaskResult};
 
 const MAGIC: &[u8] = b"ACCU";
 const VERSION: u8 = 1;
@@ -41,7 +41,8 @@ pub enum WireError {
     Malformed(String),
 }
 
-/// Something with a versioned encoding: a [`TaskResult`], a [`Heartbeat`], a [`HeartbeatDelta`],
+/// Something with a versioned encoding: a [`TaskResult`](super::TaskResult), a
+/// [`Heartbeat`](super::Heartbeat), a [`HeartbeatDelta`](super::HeartbeatDelta),
 /// or a bare [`Portable`] value for a host that has its own transport. This trait is sealed.
 ///
 /// ```
@@ -89,27 +90,9 @@ pub trait Message: sealed::Named + Serialize + DeserializeOwned {
 
 impl<T: sealed::Named + Serialize + DeserializeOwned> Message for T {}
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Named {
         fn name() -> String;
-    }
-}
-
-impl sealed::Named for TaskResult {
-    fn name() -> String {
-        "task-result".into()
-    }
-}
-
-impl sealed::Named for Heartbeat {
-    fn name() -> String {
-        "heartbeat".into()
-    }
-}
-
-impl sealed::Named for HeartbeatDelta {
-    fn name() -> String {
-        "heartbeat-delta".into()
     }
 }
 

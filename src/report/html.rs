@@ -7,7 +7,8 @@ use super::swim_lanes::picture;
 use super::thousands;
 use crate::check::Counterexample;
 use crate::suite::recount;
-use crate::suite::results::{Compared, Results, Standing};
+use crate::suite::results::{Compared, Results};
+use crate::suite::standing::Standing;
 
 #[derive(Template)]
 #[template(path = "page.html")]

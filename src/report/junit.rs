@@ -5,7 +5,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use super::matrix::{extent, surprise};
 use super::wrong_history;
 use crate::check::Verdict;
-use crate::suite::results::{Results, Standing};
+use crate::suite::results::Results;
+use crate::suite::standing::Standing;
 
 pub(crate) fn junit(results: &Results) -> Result<String, quick_junit::SerializeError> {
     let mut threads = TestSuite::new("threads");

@@ -7,8 +7,9 @@ use super::thousands;
 use crate::check::counterexample::Label;
 use crate::check::{Cause, Coverage, Engine, Finding, Property, Verdict};
 use crate::suite::recount::{Dedupe, Recount};
-use crate::suite::results::{Compared, Results, Standing};
+use crate::suite::results::{Compared, Results};
 use crate::suite::selection::{scenario_names, variant_names};
+use crate::suite::standing::Standing;
 
 /// A verdict as a cell shows it.
 pub(super) struct Mark {

@@ -6,6 +6,7 @@ pub(crate) mod protocol;
 pub(crate) mod recount;
 pub(crate) mod results;
 pub(crate) mod selection;
+pub(crate) mod standing;
 pub(crate) mod stress;
 pub(crate) mod variants;
 

@@ -4,7 +4,7 @@
 //! at a small one, and shuttle samples a crowd of six threads.
 
 use super::protocol::{self, ProtocolScenario};
-use super::selection::{Selection, includes};
+use super::selection::{Selection, chosen_variants, includes};
 use super::variants::Variant;
 use crate::check::cause::Doubt;
 use crate::check::counterexample::Label;
@@ -65,7 +65,7 @@ fn pairs(selection: &Selection) -> impl Iterator<Item = (Scenario, &'static Vari
         .iter()
         .filter(|one| includes(&selection.scenarios, one.name()));
     scenarios.flat_map(|&scenario| {
-        (Variant::chosen(&selection.variants).into_iter()).map(move |variant| (scenario, variant))
+        (chosen_variants(&selection.variants).into_iter()).map(move |variant| (scenario, variant))
     })
 }
 

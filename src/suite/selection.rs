@@ -2,7 +2,7 @@
 
 use super::protocol;
 use super::recount::{Dedupe, Fault};
-use super::variants::VARIANTS;
+use super::variants::{VARIANTS, Variant};
 use crate::check::{Engine, Scenario};
 
 /// An empty list means all, and `None` the default.
@@ -38,6 +38,12 @@ pub(crate) fn variant_names() -> Vec<&'static str> {
 /// Whether `name` is among `chosen`, where none means all.
 pub(crate) fn includes(chosen: &[String], name: &str) -> bool {
     chosen.is_empty() || chosen.iter().any(|one| one == name)
+}
+
+/// Those in `names`, or all if there are none.
+pub(crate) fn chosen_variants(names: &[String]) -> Vec<&'static Variant> {
+    let is_chosen = |variant: &&Variant| includes(names, variant.name);
+    VARIANTS.iter().filter(is_chosen).collect()
 }
 
 impl Selection {

@@ -162,14 +162,6 @@ pub(crate) const VARIANTS: &[Variant] = &[
 ];
 
 impl Variant {
-    /// Those in `names`, or all if there are none.
-    pub(crate) fn chosen(names: &[String]) -> Vec<&'static Self> {
-        VARIANTS
-            .iter()
-            .filter(|variant| super::selection::includes(names, variant.name))
-            .collect()
-    }
-
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
         VARIANTS.iter().find(|variant| variant.name == name)
     }

@@ -7,9 +7,8 @@ use std::sync::atomic::Ordering::{self, Relaxed};
 use loom::sync::atomic::{self, AtomicU64};
 use loom::sync::{Condvar, Mutex};
 
-use super::Backend;
 use super::locals::Locals;
-use super::primitives::{Cell, Lock, Primitives, Word, std_like_locks};
+use super::primitives::{Backend, Cell, Lock, Primitives, Word, std_like_locks};
 
 /// loom's own primitives. They work only inside `loom::model`, while it is exploring.
 #[derive(Debug)]

@@ -11,9 +11,7 @@ pub(crate) mod padded;
 pub(crate) mod primitives;
 
 pub use native::Std;
-
-/// A source of atomics, locks, cells and thread-locals. This trait is sealed.
-pub trait Backend: primitives::Primitives + Send + Sync + 'static {}
+pub use primitives::Backend;
 
 /// The backend that a type gets when none is named: [`Std`], or loom under `--cfg loom`.
 #[cfg(not(loom))]

@@ -2,9 +2,8 @@ use std::fmt::{Arguments, Debug};
 use std::sync::atomic::{self, AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use super::Backend;
 use super::locals::Locals;
-use super::primitives::{Cell, Lock, MAX_RING, Primitives, Word, std_like_locks};
+use super::primitives::{Backend, Cell, Lock, MAX_RING, Primitives, Word, std_like_locks};
 
 /// The standard library's primitives. This backend compiles to what one would write by hand.
 #[derive(Debug)]

@@ -91,3 +91,6 @@ macro_rules! std_like_locks {
     };
 }
 pub(crate) use std_like_locks;
+
+/// A source of atomics, locks, cells and thread-locals. This trait is sealed.
+pub trait Backend: Primitives + Send + Sync + 'static {}

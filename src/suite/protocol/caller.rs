@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Job, NO_ERROR, Seen, total};
+use super::job::{Job, NO_ERROR, Seen, total};
 use crate::check::Program;
 use crate::check::scenario::Mailbox;
 use crate::model::rt::marks::end_prologue;

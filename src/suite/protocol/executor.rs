@@ -1,6 +1,6 @@
 //! Races on the executor: the task thread against the heartbeat thread.
 
-use super::{Job, NO_ERROR, Seen, TaskContext, total, update};
+use super::job::{Job, NO_ERROR, Seen, TaskContext, total, update};
 use crate::check::Program;
 use crate::check::subject::Subject;
 use crate::model::rt::marks::end_prologue;

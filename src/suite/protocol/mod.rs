@@ -7,6 +7,7 @@ mod driver;
 mod executor;
 #[cfg(test)]
 mod faults;
+mod job;
 mod whole_job;
 
 use std::time::Instant;
@@ -16,11 +17,7 @@ use crate::check::counterexample::Label;
 use crate::check::subject::Subject;
 use crate::check::trial::AnyTrial;
 use crate::check::{Program, Property, Scenario};
-use crate::model::Model;
-use crate::model::rt::marks::end_prologue;
-use crate::protocol::{self, EndReason, Options, StageKind, TaskId, TaskResult};
-use crate::suite::variants::SumAndCount;
-use crate::value::Long;
+use job::Seen;
 
 /// What these scenarios have in the place of a variant.
 pub(crate) const VARIANT: &str = "protocol";
@@ -41,9 +38,6 @@ enum Kind {
     Subject(fn() -> Subject),
     Program(Property, fn(usize) -> Program<Seen>),
 }
-
-/// A program's outcome: the values that its threads saw.
-type Seen = Vec<SumAndCount>;
 
 impl ProtocolScenario {
     /// A scenario that the variants have too.
@@ -200,87 +194,4 @@ pub(super) fn property(scenario: &str) -> Option<Property> {
         Kind::Subject(_) => None,
         Kind::Program(property, _) => Some(property),
     }
-}
-
-type Driver = protocol::Driver<Model>;
-type TaskContext = protocol::TaskContext<Model>;
-type Accumulator = protocol::Accumulator<Long, Model>;
-
-const NO_ERROR: &str = "the scenario follows the protocol";
-
-/// A driver with one named accumulator and one stage.
-#[derive(Clone)]
-struct Job {
-    driver: Driver,
-    total: Accumulator,
-    stage: protocol::Stage<Model>,
-}
-
-impl Job {
-    fn new(kind: StageKind, partitions: usize) -> Self {
-        let driver = Driver::default();
-        let (total, stage) = (
-            driver.register(Options::named("total")),
-            driver.start_stage(kind, partitions as u32),
-        );
-        Self {
-            driver,
-            total,
-            stage,
-        }
-    }
-
-    /// A job whose tasks have all run, and their results, which the driver has yet to get.
-    fn with_results(tasks: usize) -> (Self, Vec<TaskResult>) {
-        let job = Self::new(StageKind::Result, tasks);
-        let results = (0..tasks)
-            .map(|task| job.result(task, &update(task)))
-            .collect();
-        end_prologue();
-        (job, results)
-    }
-
-    fn start(&self, partition: usize) -> TaskId {
-        self.driver
-            .start_task(&self.stage, partition as u32)
-            .expect(NO_ERROR)
-    }
-
-    /// A running attempt that has added `update`.
-    fn adding(&self, partition: usize, update: &Long) -> TaskContext {
-        let task = TaskContext::from(self.start(partition));
-        task.register(&self.total.zero_copy())
-            .expect(NO_ERROR)
-            .merge(update);
-        task
-    }
-
-    /// Runs such an attempt up to where its result is sent.
-    fn result(&self, partition: usize, update: &Long) -> TaskResult {
-        let task = self.adding(partition, update);
-        task.finish(EndReason::Success).expect(NO_ERROR)
-    }
-
-    fn send_heartbeat(&self, task: &TaskContext) {
-        let heartbeat = task.heartbeat().expect(NO_ERROR);
-        self.driver.heartbeat(&heartbeat).expect(NO_ERROR);
-    }
-
-    fn end(&self, result: &TaskResult) {
-        self.driver.end_task(result).expect(NO_ERROR);
-    }
-
-    fn snapshot(&self) -> SumAndCount {
-        SumAndCount(self.total.snapshot())
-    }
-}
-
-/// What partition `n` adds.
-fn update(partition: usize) -> Long {
-    Long::new(1 << partition, 1)
-}
-
-/// What the first `partitions` add together.
-fn total(partitions: usize) -> SumAndCount {
-    SumAndCount(Long::new((1 << partitions) - 1, partitions as u64))
 }

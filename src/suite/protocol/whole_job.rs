@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Job, NO_ERROR, Seen, TaskContext, total, update};
+use super::job::{Job, NO_ERROR, Seen, TaskContext, total, update};
 use crate::check::Program;
 use crate::check::scenario::Mailbox;
 use crate::model::sync::Mutex;

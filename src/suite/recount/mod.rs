@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::results::Standing;
+use super::standing::Standing;
 use crate::check::{Coverage, Verdict};
 pub(crate) use dedupe::Dedupe;
 use dedupe::{Claim, Totals};

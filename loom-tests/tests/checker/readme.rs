@@ -6,6 +6,6 @@ mod histogram;
 
 #[test]
 fn the_readme_has_this_very_code() {
-    let readme = include_str!("../../README.md").replace('\r', "");
+    let readme = include_str!("../../../README.md").replace('\r', "");
     assert!(readme.contains(&include_str!("readme/histogram.rs").replace('\r', "")));
 }

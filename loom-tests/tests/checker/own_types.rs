@@ -1,10 +1,5 @@
 //! Accumulators that are not sums, each beside its broken twin.
 
-#[path = "own_types/properties.rs"]
-mod properties;
-#[path = "own_types/scenarios.rs"]
-mod scenarios;
-
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
@@ -163,7 +158,7 @@ fn a_failing_test_shows_field_names_and_how_to_replay() {
     let message = panic.downcast_ref::<String>().unwrap();
     for part in [
         "Histogram, 1 add x 1 read",
-        "fetch_add count = 0 -> 1 (Release)",
+        "fetch_add Histogram.count = 0 -> 1 (Release)",
         "own_types.rs:",
         "never had",
     ] {

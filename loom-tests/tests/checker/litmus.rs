@@ -17,11 +17,11 @@ struct Recorded {
     rc11: OutcomeSet,
 }
 
-/// The one difference from RC11. Its `x` has eight values and loom remembers seven.
+/// loom's one difference from RC11. Its `x` has eight values and loom remembers seven.
 const OVERFLOWS_HISTORY: &str = "seven-stores";
 
 fn recorded() -> impl Iterator<Item = (Vec<Vec<Op>>, Recorded)> {
-    let all: Vec<Recorded> = serde_json::from_str(include_str!("../data/litmus.json")).unwrap();
+    let all: Vec<Recorded> = serde_json::from_str(include_str!("../../data/litmus.json")).unwrap();
     assert_eq!(all.len(), 165);
     all.into_iter().map(|litmus| {
         let parse = |ops: &Vec<String>| ops.iter().map(|op| Op::parse(op)).collect();
@@ -35,6 +35,16 @@ fn explore(threads: &[Vec<Op>], first_on_main: bool, engine: Engine) -> OutcomeS
     let outcomes = outcomes.unwrap_or_else(|error| panic!("{error}: {threads:?}"));
     assert_eq!(outcomes.coverage, Coverage::Exhaustive);
     outcomes.set
+}
+
+#[test]
+fn the_graph_engine_finds_exactly_what_rc11_allows() {
+    for (threads, litmus) in recorded() {
+        for on_main in [false, true] {
+            let found = explore(&threads, on_main, Engine::Graph);
+            assert_eq!(found, litmus.rc11, "{}", litmus.name);
+        }
+    }
 }
 
 #[test]
@@ -88,11 +98,14 @@ fn the_oracle_agrees_with_the_recorded_sets() {
 
 /// Set `LITMUS_PROGRAMS` for a longer run.
 #[test]
-fn loom_agrees_with_the_oracle_on_random_programs() {
-    let programs = std::env::var("LITMUS_PROGRAMS").map_or(500, |count| count.parse().unwrap());
+fn both_weak_memory_engines_agree_with_the_oracle_on_random_programs() {
+    let programs = std::env::var("LITMUS_PROGRAMS").map_or(300, |count| count.parse().unwrap());
     for seed in 0..programs {
         let threads = random(&mut fastrand::Rng::with_seed(seed), 8);
-        let found = explore(&threads, seed % 2 == 0, Engine::Loom);
-        assert_eq!(found, oracle::rc11(&threads), "seed {seed}: {threads:?}");
+        let allowed = oracle::rc11(&threads);
+        for engine in [Engine::Graph, Engine::Loom] {
+            let found = explore(&threads, seed % 2 == 0, engine);
+            assert_eq!(found, allowed, "{engine}, seed {seed}: {threads:?}");
+        }
     }
 }

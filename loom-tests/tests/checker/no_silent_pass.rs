@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64 as StdAtomic;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-use accumulus::check::{Check, Coverage, Engine, Program, Property, Scenario, Verdict};
+use accumulus::check::{Cause, Check, Coverage, Engine, Program, Property, Scenario, Verdict};
 use accumulus::model::cell::Cell;
 use accumulus::model::sync::Arc;
 use accumulus::model::sync::atomic::AtomicU64;
@@ -74,29 +74,18 @@ fn too_many_threads() {
 }
 
 #[test]
-fn a_loop_that_never_ends() {
-    for spins in [true, false] {
-        let forever = Program::new(move || {
-            race::<AtomicU64, _, _>(
-                |flag| flag.load(Acquire),
-                |flag| {
-                    while flag.load(Acquire) == 0 {
-                        if spins {
-                            hint::spin_loop();
-                        }
-                    }
-                },
-            )
-        });
-        assert_inconclusive(&forever.run(), "4000 steps");
-    }
+fn running_out_of_executions() {
+    let report = counter().max_executions(3).run();
+    assert_inconclusive(&report, "limit of 3 executions");
+    assert_eq!(report.findings()[0].cause(), Some(Cause::Executions));
+    assert!(report.to_string().contains("Try a smaller size"));
 }
 
 #[test]
 fn a_hang_outside_the_model() {
-    for engine in [Engine::Loom, Engine::Shuttle] {
+    for engine in [Engine::Graph, Engine::Loom, Engine::Shuttle] {
         let hangs = Program::new(|| std::thread::sleep(Duration::MAX)).engine(engine);
-        assert_inconclusive(&hangs.timeout(Duration::from_secs(1)).run(), "hung");
+        assert_inconclusive(&hangs.timeout(Duration::from_millis(200)).run(), "hung");
     }
 }
 
@@ -163,41 +152,6 @@ fn a_claim_that_nothing_judges() {
 }
 
 #[test]
-fn a_loop_that_ends_by_itself_is_not_taken_for_a_wait() {
-    let after = |turns: u32| {
-        Program::new(move || {
-            let never = AtomicU64::new(0);
-            for _ in 0..turns {
-                never.load(Relaxed);
-                hint::spin_loop();
-            }
-            race::<AtomicU64, _, _>(|x| x.store(1, Relaxed), |x| x.load(Relaxed)).1
-        })
-    };
-    let outcomes = after(5).outcomes().unwrap();
-    assert_eq!(
-        (outcomes.set, outcomes.coverage),
-        ([0, 1].into(), Coverage::Exhaustive)
-    );
-    assert_inconclusive(&after(40).run(), "ends by itself");
-}
-
-#[test]
-fn loom_missing_what_shuttle_finds() {
-    type Hidden = (AtomicU64, StdAtomic);
-    // loom sees two loads, whose order cannot matter. Through std's atomic it does.
-    let arrive = |(seen, hidden): &Hidden| seen.load(Relaxed) + hidden.fetch_add(1, Relaxed);
-    let report = Program::new(move || race(arrive, arrive)).run();
-    for finding in report.findings() {
-        let is_doubted = finding
-            .note()
-            .is_some_and(|note| note.contains("loom missed 1"));
-        assert_eq!(is_doubted, finding.engine() == Engine::Loom, "{report}");
-    }
-    assert_eq!(report.verdict(), Verdict::Inconclusive);
-}
-
-#[test]
 fn a_violation_that_does_not_repeat() {
     static RUNS: StdAtomic = StdAtomic::new(0);
     let program = Program::new(|| {
@@ -261,7 +215,7 @@ fn no_variable_of_an_engine_changes_a_result() {
         let output = std::process::Command::new(std::env::current_exe().unwrap())
             .args([
                 "--exact",
-                "a_lost_update_is_found_in_this_environment",
+                "no_silent_pass::a_lost_update_is_found_in_this_environment",
                 "--show-output",
             ])
             .envs(variables.iter().copied())

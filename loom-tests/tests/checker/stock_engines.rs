@@ -123,7 +123,7 @@ fn loom_lets_a_store_slip_inside_a_read_modify_write() {
 }
 
 #[test]
-fn neither_engine_has_load_buffering() {
+fn the_outcomes_of_a_program_leave_out_load_buffering() {
     let program = program!(accumulus::model; |x, y| (x.load(Relaxed), y.store(1, Relaxed)).0, (y.load(Relaxed), x.store(1, Relaxed)).0);
     assert_eq!(
         Program::new(program).outcomes().unwrap().set,

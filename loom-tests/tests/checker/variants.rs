@@ -43,10 +43,7 @@ fn single_writer() -> Check<(SingleWriter<Long, Model>, Reader<Long, Model>)> {
 /// What is violated in each of `scenarios`, which must be the same, by an exhaustive search.
 #[track_caller]
 fn violated<H>(check: Check<H>, scenarios: &[Scenario]) -> BTreeSet<Property> {
-    let report = check
-        .scenarios(scenarios.to_vec())
-        .engine(Engine::Loom)
-        .run();
+    let report = check.scenarios(scenarios.to_vec()).run();
     assert!(
         report
             .findings()
@@ -177,19 +174,18 @@ fn two_writers_lose_an_add_without_a_read_modify_write() {
 #[test]
 fn the_reader_sees_as_many_sequences_as_the_axioms_give() {
     fn counts<H>(check: Check<H>, size: usize) -> Vec<usize> {
-        let report: Report = check
+        let check = check
             .scenarios([Heartbeat])
             .claims([Consistent])
             .adds(size)
-            .reads(size)
-            .run();
-        report
-            .findings()
-            .iter()
-            .map(|finding| finding.outcomes().len())
-            .collect()
+            .reads(size);
+        let count = |report: Report| report.findings()[0].outcomes().len();
+        let on_the_graph = count(check.run());
+        let check = check.engine(Engine::Loom);
+        assert_eq!(count(check.run()), on_the_graph);
+        vec![on_the_graph, count(check.engine(Engine::Shuttle).run())]
     }
-    // loom's, and then shuttle's.
+    // With stale reads, and then with interleavings alone.
     assert_eq!(
         [counts(check!(Atomic), 1), counts(check!(Atomic), 2)],
         [[4, 4], [36, 26]]

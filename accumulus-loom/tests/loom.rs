@@ -1,0 +1,212 @@
+//! Tests as a loom user writes them.
+
+#![expect(unsafe_code, reason = "loom's cells and allocator are unsafe to use")]
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
+use std::time::Duration;
+
+use accumulus_loom as loom;
+use loom::cell::UnsafeCell;
+use loom::model::Builder;
+use loom::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
+use loom::sync::atomic::{AtomicBool, AtomicUsize};
+use loom::sync::{Arc, Mutex, Notify};
+use loom::thread;
+
+/// The outcomes, collected outside the model.
+fn outcomes<T: Ord + Clone + Send + 'static>(builder: &Builder, test: fn() -> T) -> Vec<T> {
+    let seen = std::sync::Arc::new(std::sync::Mutex::new(BTreeSet::new()));
+    let log = std::sync::Arc::clone(&seen);
+    builder.check(move || {
+        let outcome = test();
+        log.lock().unwrap().insert(outcome);
+    });
+    Vec::from_iter(seen.lock().unwrap().clone())
+}
+
+#[track_caller]
+fn assert_fails(words: &[&str], test: impl FnOnce()) {
+    let panic = catch_unwind(AssertUnwindSafe(test)).unwrap_err();
+    let message = panic.downcast_ref::<String>().unwrap();
+    assert!(words.iter().all(|it| message.contains(it)), "{message}");
+}
+
+fn two_adds() -> usize {
+    let total = Arc::new(AtomicUsize::new(0));
+    let add = |total: &AtomicUsize| total.store(total.load(SeqCst) + 1, SeqCst);
+    let theirs = Arc::clone(&total);
+    let task = thread::spawn(move || add(&theirs));
+    add(&total);
+    task.join().unwrap();
+    total.load(SeqCst)
+}
+
+#[test]
+fn outcomes_can_be_collected_in_stds_types() {
+    assert_eq!(outcomes(&Builder::new(), two_adds), [1, 2]);
+}
+
+#[test]
+fn a_failure_prints_the_trace() {
+    let test = || loom::model(|| assert!(two_adds() == 2, "an add is lost"));
+    assert_fails(&["an add is lost", "| store ", "tests/loom.rs:"], test);
+}
+
+#[test]
+fn a_search_that_is_cut_short_fails() {
+    let limits: [fn(&mut Builder); 2] = [
+        |it| it.max_permutations = Some(1),
+        |it| it.max_duration = Some(Duration::ZERO),
+    ];
+    for limit in limits {
+        let mut builder = Builder::new();
+        limit(&mut builder);
+        assert_fails(&["inconclusive", "before the search finished"], || {
+            _ = outcomes(&builder, two_adds)
+        });
+    }
+}
+
+#[test]
+fn looms_variables_are_read() {
+    let run = |name: &str, value: &str| {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args([
+            "--exact",
+            "outcomes_can_be_collected_in_stds_types",
+            "--show-output",
+        ]);
+        String::from_utf8(command.env(name, value).output().unwrap().stdout).unwrap()
+    };
+    assert!(run("LOOM_LOG", "1").contains("exhaustive: 4 executions"));
+    assert!(run("LOOM_MAX_PREEMPTIONS", "1").contains("bounded: "));
+    assert!(run("LOOM_MAX_PERMUTATIONS", "1").contains("inconclusive"));
+    assert!(run("LOOM_MAX_DURATION", "soon").contains("must be a whole number"));
+}
+
+fn message(publish: Ordering) {
+    let shared = Arc::new((UnsafeCell::new(0), AtomicBool::new(false)));
+    let theirs = Arc::clone(&shared);
+    thread::spawn(move || {
+        // SAFETY: the flag orders the accesses, which is what is checked.
+        theirs.0.with_mut(|value| unsafe { *value = 7 });
+        theirs.1.store(true, publish);
+    });
+    while !shared.1.load(Acquire) {
+        thread::yield_now();
+    }
+    // SAFETY: as above.
+    assert_eq!(unsafe { *shared.0.get().deref() }, 7);
+}
+
+#[test]
+fn a_data_race_is_a_causality_violation() {
+    loom::model(|| message(Release));
+    assert_fails(&["Causality violation", "Data race"], || {
+        loom::model(|| message(Relaxed))
+    });
+}
+
+#[test]
+fn a_notification_that_never_comes_is_a_deadlock() {
+    let test = |notifies: bool| {
+        loom::model(move || {
+            let notify = Arc::new(Notify::new());
+            let theirs = Arc::clone(&notify);
+            thread::spawn(move || notifies.then(|| theirs.notify()));
+            notify.wait();
+        });
+    };
+    test(true);
+    assert_fails(&["deadlock"], || test(false));
+}
+
+#[test]
+fn leaks_are_reported() {
+    use loom::alloc::{Layout, Track, alloc, dealloc};
+
+    // SAFETY: the layout is not empty, and the pointer is freed once.
+    loom::model(|| unsafe { dealloc(alloc(Layout::new::<u8>()), Layout::new::<u8>()) });
+    loom::model(|| drop((Track::new(1), Arc::new(1))));
+    assert_fails(&["Arc leaked"], || {
+        loom::model(|| std::mem::forget(Arc::new(1)))
+    });
+    assert_fails(&["Allocation leaked"], || {
+        loom::model(|| std::mem::forget(Track::new(1)))
+    });
+    // SAFETY: the layout is not empty.
+    assert_fails(&["Allocation leaked"], || {
+        loom::model(|| _ = unsafe { alloc(Layout::new::<u8>()) })
+    });
+}
+
+#[test]
+fn statics_and_thread_locals_are_new_in_each_execution() {
+    loom::lazy_static! {
+        static ref ARRIVALS: Arc<Mutex<Vec<u8>>> = Arc::default();
+    }
+    loom::thread_local! {
+        static CALLS: std::cell::Cell<u8> = std::cell::Cell::new(0);
+    }
+    let test = || {
+        let arrive = |name| {
+            let calls = CALLS.with(|it| it.replace(it.get() + 1));
+            ARRIVALS.lock().unwrap().push(name + 10 * calls);
+        };
+        let task = thread::spawn(move || arrive(1));
+        arrive(2);
+        task.join().unwrap();
+        ARRIVALS.lock().unwrap().clone()
+    };
+    assert_eq!(outcomes(&Builder::new(), test), [[1, 2], [2, 1]]);
+}
+
+#[test]
+fn load_buffering_is_tried_on_request() {
+    let test = || {
+        let pair = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
+        let side = |pair: &[AtomicBool; 2], from: usize| {
+            (
+                pair[from].load(Relaxed),
+                pair[1 - from].store(true, Relaxed),
+            )
+                .0
+        };
+        let theirs = Arc::clone(&pair);
+        let task = thread::spawn(move || side(&theirs, 0));
+        assert!(!(side(&pair, 1) & task.join().unwrap()));
+    };
+    let mut builder = Builder::new();
+    builder.check(test);
+    builder.load_buffering = true;
+    assert_fails(&["load buffering"], || builder.check(test));
+}
+
+#[cfg(feature = "futures")]
+#[test]
+fn a_waker_must_be_registered_before_the_flag_is_read() {
+    use std::task::Poll;
+
+    let test = |registers_first: bool| {
+        loom::model(move || {
+            let shared = Arc::new((AtomicBool::new(false), loom::future::AtomicWaker::new()));
+            let theirs = Arc::clone(&shared);
+            thread::spawn(move || (theirs.0.store(true, Release), theirs.1.wake()));
+            loom::future::block_on(std::future::poll_fn(|context| {
+                let register = || shared.1.register_by_ref(context.waker());
+                registers_first.then(register);
+                let is_ready = shared.0.load(Acquire);
+                register();
+                if is_ready {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
+            }));
+        });
+    };
+    test(true);
+    assert_fails(&["deadlock"], || test(false));
+}

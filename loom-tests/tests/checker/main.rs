@@ -1,0 +1,29 @@
+//! The checker, as a user's tests call it. It is one program, since each costs a link.
+
+mod arc;
+mod channels;
+mod destructors;
+mod futures;
+mod hidden_state;
+mod litmus;
+mod load_buffering;
+mod locks;
+mod loops;
+mod memory;
+mod metrics_programs;
+mod model_types;
+mod no_silent_pass;
+mod once;
+mod own_types;
+mod parking_lot;
+mod properties;
+mod readme;
+mod saved_single_writer;
+mod scenarios;
+mod search;
+mod seqlock;
+mod statics;
+mod stock_engines;
+mod threads;
+mod traces;
+mod variants;

@@ -1,0 +1,178 @@
+//! Scoped threads, parking, identities and thread-locals.
+
+use std::cell::{OnceCell, RefCell};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::time::Duration;
+
+use accumulus::check::Program;
+use accumulus::check::Property::{Completes, Invariant};
+use accumulus::model::cell::Cell;
+use accumulus::model::sync::atomic::{AtomicBool, AtomicU64};
+use accumulus::model::sync::{Arc, Mutex};
+use accumulus::model::{thread, thread_local};
+use loom_tests::{fault, race, real_outcomes, violation};
+
+fn two_workers(add: fn(&AtomicU64)) -> u64 {
+    let rows = AtomicU64::new(0);
+    thread::scope(|scope| (0..2).for_each(|_| drop(scope.spawn(|| add(&rows)))));
+    rows.load(Relaxed)
+}
+
+#[test]
+fn a_scope_joins_the_threads_that_borrow_from_it() {
+    assert_eq!(
+        real_outcomes(|| two_workers(|rows| _ = rows.fetch_add(1, Relaxed))),
+        [2]
+    );
+    assert_eq!(
+        real_outcomes(|| two_workers(|rows| rows.store(rows.load(Relaxed) + 1, Relaxed))),
+        [1, 2]
+    );
+}
+
+#[test]
+fn a_panic_in_a_scope_is_reported_and_frees_nothing_early() {
+    let model = || two_workers(|rows| assert!(rows.fetch_add(1, Relaxed) == 0, "came second"));
+    assert!(fault(Completes, model).ends_with("came second"));
+}
+
+/// The main thread sleeps with `wait` until another has set a cell and a flag.
+fn parked(wait: fn(&AtomicBool), unparks: bool) -> u8 {
+    let (data, is_ready, sleeper) = (Cell::new(0), AtomicBool::new(false), thread::current());
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            data.set(7);
+            is_ready.store(true, Release);
+            unparks.then(|| sleeper.unpark());
+        });
+        wait(&is_ready);
+        if is_ready.load(Acquire) {
+            data.get()
+        } else {
+            0
+        }
+    })
+}
+
+fn park_until(is_ready: &AtomicBool) {
+    while !is_ready.load(Acquire) {
+        thread::park();
+    }
+}
+
+#[test]
+fn a_park_needs_a_loop_and_an_unpark() {
+    assert_eq!(real_outcomes(|| parked(park_until, true)), [7]);
+    assert_eq!(real_outcomes(|| parked(|_| thread::park(), true)), [0, 7]);
+    assert!(fault(Completes, || parked(park_until, false)).starts_with("Deadlock"));
+}
+
+#[test]
+fn a_timed_park_ends_without_an_unpark() {
+    let model = || parked(|_| thread::park_timeout(Duration::from_micros(1)), false);
+    assert_eq!(real_outcomes(model), [0, 7]);
+}
+
+#[test]
+fn each_thread_has_its_own_identity_and_name() {
+    let model = || {
+        let shared = Arc::new(AtomicBool::new(false));
+        let theirs = Arc::clone(&shared);
+        let whoami = move || (theirs.load(SeqCst), thread::current()).1;
+        let task = thread::Builder::new()
+            .name("task".to_owned())
+            .spawn(whoami)
+            .unwrap();
+        shared.store(true, SeqCst);
+        let (outside, inside) = (task.thread().id(), task.join().unwrap());
+        let is_named = inside.name() == Some("task");
+        (
+            outside == inside.id(),
+            outside == thread::current().id(),
+            is_named,
+        )
+    };
+    assert_eq!(real_outcomes(model), [(true, false, true)]);
+}
+
+#[test]
+fn only_the_thread_that_unwinds_is_panicking() {
+    struct Report<'a>(&'a Mutex<Vec<bool>>);
+    impl Drop for Report<'_> {
+        fn drop(&mut self) {
+            let is_panicking = thread::panicking();
+            self.0
+                .lock()
+                .unwrap_or_else(|it| it.into_inner())
+                .push(is_panicking);
+        }
+    }
+    let model = || {
+        let log = Mutex::new(Vec::new());
+        let unwind = || {
+            let _report = Report(&log);
+            std::panic::resume_unwind(Box::new(()))
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| std::panic::catch_unwind(unwind).is_err());
+            drop(Report(&log));
+        });
+        log.into_inner().unwrap_or_else(|it| it.into_inner())
+    };
+    assert_eq!(real_outcomes(model), [[false, true], [true, false]]);
+}
+
+#[test]
+fn a_thread_local_is_each_threads_own_and_new_in_each_execution() {
+    thread_local!(static CALLS: RefCell<Vec<u64>> = RefCell::default());
+    let model = || {
+        let call = |turn: &AtomicU64| {
+            CALLS.with_borrow_mut(|calls| calls.push(turn.fetch_add(1, SeqCst)));
+            CALLS.with_borrow(Vec::clone)
+        };
+        thread::spawn(move || race(call, call)).join().unwrap()
+    };
+    assert_eq!(
+        real_outcomes(model),
+        [(vec![0], vec![1]), (vec![1], vec![0])]
+    );
+}
+
+/// A total, and the counts that threads have cached.
+#[derive(Default)]
+struct Cached {
+    flushed: AtomicU64,
+    caches: Mutex<Vec<u64>>,
+}
+
+/// Moves a thread's cached count to the total, with or without the list's lock.
+struct Flush(Arc<Cached>, bool);
+
+impl Drop for Flush {
+    fn drop(&mut self) {
+        let mut caches = self.0.caches.lock().unwrap();
+        let count = caches.pop().unwrap();
+        let _held = self.1.then_some(caches);
+        self.0.flushed.fetch_add(count, SeqCst);
+    }
+}
+
+#[test]
+fn a_thread_locals_destructor_races_with_others_and_ends_before_the_join() {
+    thread_local!(static FLUSH: OnceCell<Flush> = const { OnceCell::new() });
+    let program = |holds_lock: bool| {
+        Program::new(move || {
+            let counter = Arc::new(Cached::default());
+            counter.caches.lock().unwrap().push(100);
+            let flush = Flush(Arc::clone(&counter), holds_lock);
+            let worker = thread::spawn(move || FLUSH.with(|slot| _ = slot.get_or_init(|| flush)));
+            let read = |caches: &[u64]| counter.flushed.load(SeqCst) + caches.iter().sum::<u64>();
+            let during = read(&counter.caches.lock().unwrap());
+            worker.join().unwrap();
+            (during, read(&[]))
+        })
+        .invariant("the count is always somewhere", |seen| *seen == (100, 100))
+    };
+    program(true).assert();
+    assert!(violation(Invariant, &program(false)).contains("(0, 100)"));
+}
