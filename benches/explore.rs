@@ -54,7 +54,7 @@ fn ours(engine: Engine) -> u64 {
 fn execution(criterion: &mut Criterion) {
     type Search = fn() -> u64;
     let searches: [(_, Search); 5] = [
-("graph", || ours(Engine::Graph)),
+        ("graph", || ours(Engine::Graph)),
         ("bare-loom", || {
             counted(
                 |model| loom::model::Builder::new().check(model),
@@ -93,8 +93,13 @@ const INPUTS: [i64; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
 
 macro_rules! shared {
     ($variant:ident) => {
-        Check::shared($variant::<Long, Model>::default, INPUTS, $variant::add, $variant::snapshot)
-            .merge(|into, from| into.merge(&from.snapshot()))
+        Check::shared(
+            $variant::<Long, Model>::default,
+            INPUTS,
+            $variant::add,
+            $variant::snapshot,
+        )
+        .merge(|into, from| into.merge(&from.snapshot()))
     };
 }
 
@@ -116,7 +121,9 @@ fn search<H>(group: &mut BenchmarkGroup<'_, WallTime>, id: &str, check: Check<H>
             executions = Some(finding.executions());
         });
     });
-    executions.into_iter().for_each(|count| println!("{id}: {count} executions"));
+    executions
+        .into_iter()
+        .for_each(|count| println!("{id}: {count} executions"));
 }
 
 fn variants(criterion: &mut Criterion) {
@@ -125,7 +132,11 @@ fn variants(criterion: &mut Criterion) {
         let id = |variant| format!("{scenario}/{variant}");
         search(group, &id("plain"), sized(shared!(Plain), scenario, 4));
         search(group, &id("atomic"), sized(shared!(Atomic), scenario, 4));
-        search(group, &id("volatile"), sized(shared!(Volatile), scenario, 4));
+        search(
+            group,
+            &id("volatile"),
+            sized(shared!(Volatile), scenario, 4),
+        );
         search(group, &id("mutex"), sized(shared!(Mutex), scenario, 4));
         if scenario != TwoWriters {
             let create = || {
@@ -163,5 +174,12 @@ fn workers(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, execution, variants, five_by_five, beside_loom, workers);
+criterion_group!(
+    benches,
+    execution,
+    variants,
+    five_by_five,
+    beside_loom,
+    workers
+);
 criterion_main!(benches);

@@ -24,7 +24,10 @@ fn relaxed_counter() {
 
 fn first_check(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("first-check");
-    group.sampling_mode(SamplingMode::Flat).sample_size(10).nresamples(1001);
+    group
+        .sampling_mode(SamplingMode::Flat)
+        .sample_size(10)
+        .nresamples(1001);
     group.bench_function("histogram", |bencher| bencher.iter(histogram));
     group.bench_function("relaxed-counter", |bencher| bencher.iter(relaxed_counter));
 }

@@ -15,13 +15,12 @@ struct Relation([u16; MOST_EVENTS]);
 
 impl Relation {
     fn of(size: usize, relates: impl Fn(usize, usize) -> bool) -> Self {
-        let row = |a| {
-            (0..size)
-                .filter(|&b| a < size && relates(a, b))
-                .map(|b| 1 << b)
-                .sum()
-        };
-        Self(std::array::from_fn(row))
+        let mut rows = [0; MOST_EVENTS];
+        for pair in 0..size * size {
+            let (a, b) = (pair / size, pair % size);
+            rows[a] |= u16::from(relates(a, b)) << b;
+        }
+        Self(rows)
     }
 
     fn or(self, other: Self) -> Self {
@@ -33,11 +32,14 @@ impl Relation {
     }
 
     fn then(self, next: Self) -> Self {
-        let onward = |row: u16| (0..MOST_EVENTS).filter(move |b| row >> b & 1 == 1);
-        Self(
-            self.0
-                .map(|row| onward(row).fold(0, |all, b| all | next.0[b])),
-        )
+        Self(self.0.map(|mut row| {
+            let mut onward = 0;
+            while row != 0 {
+                onward |= next.0[row.trailing_zeros() as usize];
+                row &= row - 1;
+            }
+            onward
+        }))
     }
 
     fn plus(self) -> Self {

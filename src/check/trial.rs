@@ -170,8 +170,18 @@ impl<T: Ord + Send + 'static> Trial<T> {
 
     pub(super) fn findings(&self, mut evidence: Evidence<T>) -> Vec<Finding> {
         let is_faulty = evidence.is_faulty();
-        if !is_faulty && evidence.cause().is_none() && self.judge.expects_a_race() {
-            evidence.doubt = self.vacuity(&evidence);
+        if !is_faulty && self.judge.expects_a_race() {
+            match (evidence.cause(), || self.vacuity(&evidence)) {
+                (None, vacuity) => evidence.doubt = vacuity(),
+                // That no import was swapped at all is the plainer thing to say.
+                (Some(Doubt(Cause::HiddenState, _)), vacuity) => {
+                    if let Some(doubt) = vacuity().filter(|doubt| doubt.1 == NO_ACCESS) {
+                        evidence.doubt = Some(doubt);
+                        evidence.searches.iter_mut().for_each(|it| it.limit = None);
+                    }
+                }
+                _ => {}
+            }
         }
         let properties: BTreeSet<_> = self
             .properties
@@ -373,7 +383,11 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
             .into_iter()
             .chain(properties.iter().copied());
         if let Some(broken) = candidates.find(|&property| evidence.witness(property).is_some()) {
-            return Ok(Some(broken));
+            // The search stopped at once, and a torn read would say more than this does.
+            let others = Vec::from_iter(properties.iter().copied().filter(|&one| one != broken));
+            let worse =
+                (broken == Property::Publishes).then(|| self.weaken(settings, weakening, &others));
+            return Ok(worse.and_then(Result::ok).flatten().or(Some(broken)));
         }
         let outcomes = evidence.outcomes();
         let cause = match evidence.coverage() {

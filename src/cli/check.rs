@@ -29,6 +29,10 @@ pub(super) fn run(args: CheckArgs) -> Outcome {
         time: args.timeout,
         workers: args.workers.unwrap_or_else(cores),
     };
+    let is_itemised = matches!(args.format, CheckFormat::Json | CheckFormat::Junit);
+    for warning in unused::warnings(&selection, is_itemised) {
+        complain(&format!("warning: {warning}"));
+    }
     let results = explore(&selection, args.shard, budget)?;
     let text = match args.format {
         CheckFormat::Table => report::table(&results),
@@ -57,9 +61,6 @@ pub(super) fn explore(
                     go together"
                 .into(),
         );
-    }
-    for warning in unused::warnings(selection) {
-        complain(&format!("warning: {warning}"));
     }
     let jobs: Vec<_> = jobs.into_iter().skip(shard - 1).step_by(shards).collect();
 

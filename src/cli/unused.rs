@@ -12,7 +12,10 @@ use crate::suite::selection::Selection;
 type Applies<'a> = &'a dyn Fn(&Label, &Settings) -> bool;
 
 /// A sentence for each scenario or variant that gets no check, and each option that changes none.
-pub(super) fn warnings(selection: &Selection) -> Vec<String> {
+///
+/// An option may also apply to only some of the scenarios. That needs saying unless the output
+/// `is_itemised`, and so has the engine and the size of every result.
+pub(super) fn warnings(selection: &Selection, is_itemised: bool) -> Vec<String> {
     let (checks, impossible, faults) = (
         plan::checks(selection),
         plan::impossible(selection),
@@ -79,7 +82,7 @@ pub(super) fn warnings(selection: &Selection) -> Vec<String> {
         let is_recount = |name: &&str| faults.iter().any(|fault| fault.name() == *name);
         let in_vain: Vec<_> = without
             .into_iter()
-            .filter(|name| with.is_empty() || is_named(name) || is_recount(name))
+            .filter(|name| with.is_empty() || !is_itemised && (is_named(name) || is_recount(name)))
             .collect();
         if !in_vain.is_empty() {
             warnings.push(format!(

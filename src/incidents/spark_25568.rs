@@ -74,7 +74,8 @@ fn fixed() -> Report {
         task.register_buffered(&faulty.zero_copy()).unwrap().add(());
         task.register(&rows.zero_copy()).unwrap().add(25);
 
-        thread::spawn(move || driver.end_task(&task.finish(EndReason::Success).unwrap()));
+        let event_loop = driver.clone();
+        thread::spawn(move || event_loop.end_task(&task.finish(EndReason::Success).unwrap()));
         let is_told = stage.wait().is_err();
         (rows.snapshot().sum(), is_told)
     })

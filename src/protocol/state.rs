@@ -90,7 +90,8 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         for mut record in std::mem::take(&mut self.stages).into_values() {
-            close(&mut record, &self.registry);
+            // The last heartbeats stay on show, for whoever still holds an accumulator.
+            drop(record.close());
             record.wake_caller(Error::DriverDropped);
         }
     }

@@ -176,8 +176,9 @@ fn agreement(results: &Results) -> Option<String> {
     let sizes = Vec::from_iter(labels.map(size).collect::<BTreeSet<_>>()).join(", ");
     (!models.is_empty()).then(|| {
         format!(
-            "loom and shuttle agree with the graph engine on {} models, at sizes {sizes}.",
-            models.len()
+            "loom and shuttle agree with the graph engine on {} model{}, at {sizes}.",
+            models.len(),
+            if models.len() == 1 { "" } else { "s" }
         )
     })
 }

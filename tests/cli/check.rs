@@ -2,36 +2,82 @@ use std::collections::BTreeSet;
 
 use crate::{command, finish, items, json, run};
 
-const SMALL: &str = "check --scenario heartbeat --variant atomic --variant volatile";
+const TINY: &str =
+    "check --scenario heartbeat --variant atomic --variant volatile --adds 1 --reads 1";
+
+/// The whole default run takes minutes in this profile. `.ci/run` compares it with the manual.
+#[test]
+fn the_graph_engine_is_exhaustive_at_four_by_four_and_the_others_agree() {
+    let table = run("check --scenario heartbeat --variant atomic", 0);
+    let is_plain = |line: &str| line.len() <= 100 && line.is_ascii() && !line.contains('\x1b');
+    assert!(table.lines().all(is_plain));
+    for part in [
+        "exhaustive 4x4: 4,900",
+        "loom and shuttle agree with the graph engine on 1 model",
+        " 0 unexpected, 0 inconclusive.\n",
+    ] {
+        assert!(table.contains(part), "{table}");
+    }
+}
 
 #[test]
-fn the_default_run_is_as_expected_and_is_what_the_readme_shows() {
-    let table = run("", 0);
-    assert!(
-        table
-            .lines()
-            .all(|line| line.len() <= 100 && line.is_ascii() && !line.contains('\x1b'))
+fn any_number_of_workers_gives_the_same_json() {
+    let with = |workers: u8| {
+        let call = "check --scenario two-writers --variant volatile --engine graph --adds 3";
+        run(&format!("{call} --format json --workers {workers}"), 0)
+    };
+    assert_eq!(with(1), with(3));
+}
+
+#[test]
+fn no_option_is_dropped_silently() {
+    for (arguments, warning) in [
+        (
+            "--scenario coalesce --scenario job-end --variant mutex",
+            "`--scenario coalesce`",
+        ),
+        (
+            "--scenario coalesce --engine loom",
+            "`--engine` does not apply to coalesce",
+        ),
+        (
+            "--scenario coalesce --scenario job-end --adds 1",
+            "`--adds` does not apply to coalesce",
+        ),
+        (
+            "--scenario job-end --variant mutex --reads 3",
+            "`--reads` does not apply to job-end",
+        ),
+        (
+            "--scenario job-end --variant mutex --engine graph --seed 1",
+            "`--seed`",
+        ),
+        (
+            "--scenario job-end --variant mutex --engine loom --preemptions 1",
+            "`--preemptions`",
+        ),
+    ] {
+        let (status, _, errors) = finish(&mut command(&format!("check {arguments}")));
+        assert!(
+            status == 0 && errors.contains(warning),
+            "{arguments}: {errors}"
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_changes_no_status_to_a_panic() {
+    let full = || std::fs::File::create("/dev/full").unwrap();
+    assert_eq!(
+        command("replay nope")
+            .stderr(full())
+            .status()
+            .unwrap()
+            .code(),
+        Some(2)
     );
-    assert!(
-        table.ends_with(" 0 unexpected, 0 inconclusive.\n"),
-        "{table}"
-    );
-    let (threads, recounts) = (
-        table.split("\n\n").next().unwrap(),
-        table.split("\n\n").nth(2).unwrap(),
-    );
-    assert!(
-        include_str!("../../README.md")
-            .replace('\r', "")
-            .contains(threads),
-        "{threads}"
-    );
-    assert!(
-        include_str!("../../docs/protocol.md")
-            .replace('\r', "")
-            .contains(recounts),
-        "{recounts}"
-    );
+    assert_eq!(finish(command("list").stdout(full())).0, 2);
 }
 
 #[test]
@@ -59,7 +105,9 @@ fn shuttle_judges_neither_races_nor_publication() {
 fn sampling_has_six_threads_and_follows_its_seed_alone() {
     let sampled = |seed: u8| {
         json(
-            &format!("{SMALL} --engine shuttle --adds 8 --reads 3 --seed {seed}"),
+            &format!(
+                "check --scenario heartbeat --variant atomic --engine shuttle --adds 4 --reads 3 --seed {seed}"
+            ),
             0,
         )
     };
@@ -75,7 +123,7 @@ fn sampling_has_six_threads_and_follows_its_seed_alone() {
 
 #[test]
 fn no_variable_of_an_engine_changes_a_result() {
-    let arguments = format!("{SMALL} --format json");
+    let arguments = format!("{TINY} --format json");
     let clean = run(&arguments, 0);
     for value in ["0", "banana"] {
         let names = [
@@ -93,7 +141,7 @@ fn no_variable_of_an_engine_changes_a_result() {
 fn the_shards_together_are_the_whole() {
     let found = |shard: &str| {
         let report = json(
-            &format!("{SMALL} --scenario failure --variant ledger --shard {shard}"),
+            &format!("{TINY} --scenario failure --variant ledger --shard {shard}"),
             0,
         );
         [items(&report, "results"), items(&report, "recounts")]
@@ -111,7 +159,7 @@ fn the_shards_together_are_the_whole() {
 #[test]
 fn a_search_cut_short_is_inconclusive_and_the_others_still_run() {
     let report = json(
-        "check --scenario heartbeat --variant single-writer --variant mutex --engine loom --adds 6 --reads 3 --timeout 4",
+        "check --scenario heartbeat --variant single-writer --variant mutex --engine graph --adds 8 --reads 6 --timeout 8",
         3,
     );
     for result in items(&report, "results") {

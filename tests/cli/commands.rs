@@ -3,10 +3,10 @@ use snapbox::{assert_data_eq, str};
 use crate::{items, json, run};
 
 #[test]
-fn explain_has_a_column_a_thread() {
+fn explain_has_a_column_per_thread() {
     let counterexample = run("explain heartbeat volatile", 0);
     assert!(
-        include_str!("../../README.md")
+        include_str!("../../docs/command-line.md")
             .replace('\r', "")
             .contains(&counterexample),
         "{counterexample}"

@@ -62,10 +62,10 @@ fn junit_fails_on_a_surprise_and_errs_on_an_inconclusive_verdict() {
             count("", 0, "failure"),
             count("", 0, "error")
         ],
-        [3, 0, 0]
+        [5, 0, 0]
     );
     assert_eq!(count("--engine shuttle --preemptions 0", 1, "failure"), 1);
-    assert_eq!(count("--timeout 0.000000001", 3, "error"), 3);
+    assert_eq!(count("--timeout 0.000000001", 3, "error"), 5);
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_count_is_lost_between_the_last_drop_and_its_flush() {
         .invariant("the count is seen", |seen| *seen == 1)
         .run();
     let trace = report.counterexample().unwrap().to_string();
-    assert!(trace.contains("upgrade Arc#1 = 0 strong"), "{trace}");
+    assert!(trace.contains("upgrade Arc = 0 strong"), "{trace}");
 }
 
 #[test]

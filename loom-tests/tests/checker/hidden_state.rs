@@ -125,11 +125,15 @@ fn the_order_of_stds_hash_set() {
 #[test]
 fn a_second_engine_that_finds_more_is_a_loud_failure() {
     type Shared = (AtomicU64, std::sync::atomic::AtomicU64);
-    // The loads cannot affect each other, and what happens between them can.
-    let arrive = |(seen, hidden): &Shared| seen.load(Relaxed) + hidden.fetch_add(1, Relaxed);
-    let report = Program::new(move || race(arrive, arrive))
-        .cross_check()
-        .run();
+    // The hidden value is 1 only between two steps, and so in no order that a probe tries.
+    let blink = |(seen, hidden): &Shared| {
+        for value in [1, 0] {
+            seen.load(Relaxed);
+            hidden.store(value, Relaxed);
+        }
+    };
+    let look = |(seen, hidden): &Shared| seen.load(Relaxed) + hidden.load(Relaxed);
+    let report = Program::new(move || race(blink, look)).cross_check().run();
     assert_eq!(report.verdict(), Verdict::Inconclusive);
     assert!(
         report.to_string().contains("THE ENGINES DISAGREE"),

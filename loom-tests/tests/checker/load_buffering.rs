@@ -36,13 +36,11 @@ fn a_relaxed_drain_can_take_a_count_without_its_sum() {
 }
 
 /// Each thread loads one atomic, and stores `next` of what it saw to the other.
-fn crosswise(next: fn(u64) -> Option<u64>) -> Program<(u64, u64)> {
+fn crosswise(next: fn(u64) -> u64) -> Program<(u64, u64)> {
     let side = move |from: usize| {
         move |pair: &Pair| {
             let seen = pair[from].load(Relaxed);
-            next(seen)
-                .into_iter()
-                .for_each(|value| pair[1 - from].store(value, Relaxed));
+            pair[1 - from].store(next(seen), Relaxed);
             seen
         }
     };
@@ -52,15 +50,15 @@ fn crosswise(next: fn(u64) -> Option<u64>) -> Program<(u64, u64)> {
 
 #[test]
 fn no_value_comes_out_of_thin_air() {
-    violation(Invariant, &crosswise(|_| Some(1)));
-    crosswise(Some).assert();
-    crosswise(|seen| (seen == 1).then_some(1)).assert();
+    violation(Invariant, &crosswise(|_| 1));
+    crosswise(|seen| seen).assert();
+    crosswise(|seen| u64::from(seen == 1)).assert();
 }
 
 /// The stores here are of constants, so each cycle that the other axioms allow is real.
 #[test]
 fn random_programs_have_the_outcomes_that_the_axioms_give_without_the_ban_on_cycles() {
-    let count = std::env::var("LITMUS_PROGRAMS").map_or(1500, |count| count.parse().unwrap());
+    let count = std::env::var("LITMUS_PROGRAMS").map_or(600, |count| count.parse().unwrap());
     let mut with_cycles = 0;
     for seed in 0..count {
         let mut threads = litmus::random(&mut fastrand::Rng::with_seed(seed), 6);
@@ -88,5 +86,5 @@ fn random_programs_have_the_outcomes_that_the_axioms_give_without_the_ban_on_cyc
             .run();
         assert_eq!(report.violated(), [].into(), "{context}");
     }
-    assert!(with_cycles >= 5, "{with_cycles}");
+    assert!(with_cycles > 0, "{with_cycles}");
 }

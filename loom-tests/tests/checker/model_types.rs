@@ -207,18 +207,11 @@ fn two_spinning_threads_finish_and_need_their_orderings() {
     );
 
     let audit = spinlock(AcqRel, SeqCst).audit().unwrap();
-    let weakest: Vec<_> = audit
-        .orderings()
-        .iter()
-        .map(|site| (site.weakest(), site.breaks()))
-        .collect();
-    assert_eq!(
-        weakest,
-        [
-            ("Acquire", Some(Property::RaceFree)),
-            ("Release", Some(Property::RaceFree))
-        ]
-    );
+    for site in audit.orderings() {
+        // Something weaker would do, but a search with a wait in it cannot show that.
+        assert_eq!(site.breaks(), Some(Property::RaceFree));
+        assert!(site.is_needed() && site.inconclusive().unwrap().contains("bounded"));
+    }
 }
 
 #[test]

@@ -54,13 +54,16 @@ fn each_ordering_of_the_correct_seqlock_is_needed() {
 }
 
 #[test]
-fn a_needless_seq_cst_is_reported_as_such() {
+fn a_needless_seq_cst_is_not_judged_beside_a_wait() {
     let audit = check(Flaw::NeedlessSeqCst).audit().unwrap();
-    let needless = audit.orderings().iter().filter(|site| !site.is_needed());
-    let needless: Vec<_> = needless
-        .map(|site| (site.ordering(), site.weakest()))
+    let unjudged = audit
+        .orderings()
+        .iter()
+        .filter(|site| site.inconclusive().is_some());
+    let unjudged: Vec<_> = unjudged
+        .map(|site| (site.ordering(), site.is_needed()))
         .collect();
-    assert_eq!(needless, [("SeqCst", "Relaxed")]);
+    assert_eq!(unjudged, [("SeqCst", true)]);
 }
 
 #[test]

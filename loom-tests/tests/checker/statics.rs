@@ -51,9 +51,10 @@ fn serde_sees_the_values() {
 fn the_stand_ins_print_as_stds_do() {
     macro_rules! printed {
         ($($sync:ident)::+) => {{
-            use $($sync)::+::{Arc, Condvar, Mutex, OnceLock, RwLock, atomic::AtomicU64};
+            use $($sync)::+::{Arc, Barrier, Condvar, Mutex, Once, OnceLock, RwLock, atomic::AtomicU64, mpsc};
             let all = (AtomicU64::from(1), Arc::<u8>::from(2), Mutex::from(3), RwLock::from(4));
-            format!("{all:?} {:?} {:?}", OnceLock::from(5), Condvar::new())
+            let opaque = (Condvar::new(), Once::new(), Barrier::new(1), mpsc::channel::<u8>());
+            format!("{all:?} {:?} {opaque:?}", OnceLock::from(5))
         }};
     }
     assert_eq!(printed!(accumulus::model::sync), printed!(std::sync));

@@ -11,11 +11,17 @@ use crate::model::sync::WaitTimeoutResult;
 use crate::model::sync::waiters::Waiters;
 
 /// As parking_lot's, which never wakes spuriously.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Condvar {
     id: Id,
     /// The threads that wait, outside a check.
     sleepers: Mutex<VecDeque<Thread>>,
+}
+
+impl std::fmt::Debug for Condvar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Condvar").finish_non_exhaustive()
+    }
 }
 
 impl Condvar {

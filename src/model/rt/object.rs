@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::context::{describing, try_with, with};
 use super::perform::perform;
-use super::state::{Notation, State};
+use super::state::{Freed, Notation, State};
 use crate::model::event::op::{Method, Op};
 use crate::model::event::order::Site;
 
 /// The top byte of every id. A dropped object loses it, and so does memory that was freed.
 const LIVE: u64 = 0xa7 << 56;
+/// Not 0, which is what freed memory most often holds once it is used for something else.
+const UNUSED: u64 = 0xf7e5_f7e5_f7e5_f7e5;
 const DROPPED: u64 = 0xde << 56;
 const IDS_PER_EXECUTION: u64 = 1 << 16;
 
@@ -23,7 +25,7 @@ pub(super) fn reserve_ids() -> u64 {
 }
 
 /// An identity that survives a move. It is given on first use, so that `new` can be `const`.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Id(AtomicU64);
 
 /// What an object is when an execution first uses it.
@@ -49,7 +51,7 @@ impl Fresh {
 
 impl Id {
     pub(crate) const fn new() -> Self {
-        Self(AtomicU64::new(0))
+        Self(AtomicU64::new(UNUSED))
     }
 
     /// The object in the current execution. `None` outside a check.
@@ -76,9 +78,8 @@ impl Id {
     /// Returns the id that it ends up with. Checks that run at once may share a static.
     fn assign(&self, id: u64) -> u64 {
         // Relaxed: an id stands for nothing else in memory.
-        self.0
-            .compare_exchange(0, id, Relaxed, Relaxed)
-            .map_or_else(|other| other, |_| id)
+        let if_unused = |old| matches!(old, 0 | UNUSED).then_some(id);
+        (self.0.try_update(Relaxed, Relaxed, if_unused)).map_or_else(|other| other, |_| id)
     }
 
     fn address(&self) -> usize {
@@ -86,12 +87,16 @@ impl Id {
     }
 }
 
+impl Default for Id {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Drop for Id {
     #[inline]
     fn drop(&mut self) {
-        if *self.0.get_mut() != 0 {
-            try_with(|state| state.free(self));
-        }
+        try_with(|state| state.free(self));
         *self.0.get_mut() = DROPPED;
         // Or the compiler removes the store, since the memory is about to be freed.
         std::hint::black_box(&self.0);
@@ -147,7 +152,7 @@ impl State {
         let id = id.0.load(Relaxed);
         match id.wrapping_sub(self.first_id) {
             own @ ..IDS_PER_EXECUTION => Some(own as usize),
-            _ if id == 0 => None,
+            _ if id == UNUSED => None,
             _ => self.foreign.get(&id).copied(),
         }
     }
@@ -160,7 +165,12 @@ impl State {
         };
         // Relaxed: as in `assign`.
         let assigned = match id.0.load(Relaxed) {
-            0 => id.assign(own),
+            UNUSED => id.assign(own),
+            // Some code makes its atomics by zeroing memory, and may well do so at an old address.
+            0 if self.has_zeroed_objects || self.freed_at(id).is_none() => {
+                self.has_zeroed_objects = true;
+                id.assign(own)
+            }
             known if known >> 56 == LIVE >> 56 => known,
             _ => return self.dangling(id),
         };
@@ -178,23 +188,28 @@ impl State {
 
     /// The object that was at the address of `id`, which holds no id any more.
     fn dangling(&mut self, id: &Id) -> usize {
-        let was_here = self
-            .freed
-            .iter()
-            .rfind(|(address, _)| *address == id.address());
-        was_here.map(|&(_, object)| object).unwrap_or_else(|| {
-            let object = self.add_object(0, Notation::Hidden, false);
-            self.objects[object].freed_by = Some(usize::MAX);
-            object
-        })
+        let was_here = self.freed_at(id).map(|it| (it.object, it.thread));
+        let (object, thread) = was_here.unwrap_or((None, usize::MAX));
+        let object = object.unwrap_or_else(|| self.add_object(0, Notation::Hidden, false));
+        self.objects[object].freed_by = Some(thread);
+        object
+    }
+
+    fn freed_at(&self, id: &Id) -> Option<&Freed> {
+        self.freed.iter().rfind(|it| it.address == id.address())
     }
 
     fn free(&mut self, id: &Id) {
-        let Some(object) = self.known(id) else {
+        let (address, thread, object) = (id.address(), self.current, self.known(id));
+        self.freed.push(Freed {
+            address,
+            thread,
+            object,
+        });
+        let Some(object) = object else {
             return;
         };
-        self.objects[object].freed_by = Some(self.current);
-        self.freed.push((id.address(), object));
+        self.objects[object].freed_by = Some(thread);
         // An access that is not among the causes of this drop may come after it in another order.
         // Unless std's `Arc` prevents that, unseen: so this is no fault, and the search tries it.
         if let Some(now) = self.last_event()

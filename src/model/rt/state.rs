@@ -132,6 +132,14 @@ pub(crate) struct Labels {
     pub(crate) callers: Option<BTreeMap<usize, Backtrace>>,
 }
 
+/// Where an object was when it was dropped.
+pub(super) struct Freed {
+    pub(super) address: usize,
+    pub(super) thread: usize,
+    /// `None` if the execution had not used it.
+    pub(super) object: Option<usize>,
+}
+
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) rules: Arc<Rules>,
@@ -157,8 +165,9 @@ pub(crate) struct State {
     /// The id of object 0. Objects that got their ids elsewhere are in `foreign`.
     pub(super) first_id: u64,
     pub(super) foreign: FxHashMap<u64, usize>,
-    /// The address of each object that was dropped.
-    pub(super) freed: Vec<(usize, usize)>,
+    pub(super) freed: Vec<Freed>,
+    /// Whether some object was made by zeroing memory, and not by `new`.
+    pub(super) has_zeroed_objects: bool,
     /// By the address of the value.
     pub(super) arcs: FxHashMap<usize, Counts>,
     /// The objects that `UnsafeCell::get` was called on.

@@ -27,7 +27,6 @@ static PASS: Method = Method::new(
 .awaiting(Awaits::News);
 
 /// As [`std::sync::Barrier`].
-#[derive(Debug)]
 pub struct Barrier {
     id: Id,
     threads: u64,
@@ -43,6 +42,12 @@ impl BarrierWaitResult {
     #[must_use]
     pub fn is_leader(&self) -> bool {
         self.0
+    }
+}
+
+impl std::fmt::Debug for Barrier {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Barrier").finish_non_exhaustive()
     }
 }
 

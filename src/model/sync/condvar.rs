@@ -8,7 +8,7 @@ use super::waiters::Waiters;
 use crate::model::rt::object::Id;
 
 /// As [`std::sync::Condvar`]. A check also explores one spurious wake-up per execution.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Condvar {
     id: Id,
     inner: std::sync::Condvar,
@@ -23,6 +23,12 @@ impl WaitTimeoutResult {
     #[must_use]
     pub fn timed_out(&self) -> bool {
         self.0
+    }
+}
+
+impl std::fmt::Debug for Condvar {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Condvar").finish_non_exhaustive()
     }
 }
 

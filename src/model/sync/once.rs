@@ -98,7 +98,6 @@ impl Gate {
 }
 
 /// As [`std::sync::Once`]. A `static` one runs again in each execution.
-#[derive(Debug)]
 pub struct Once {
     id: Id,
     inner: native::Once,
@@ -113,6 +112,12 @@ impl OnceState {
     #[must_use]
     pub fn is_poisoned(&self) -> bool {
         self.0
+    }
+}
+
+impl std::fmt::Debug for Once {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Once").finish_non_exhaustive()
     }
 }
 
