@@ -15,7 +15,7 @@ use accumulus::variant::{Atomic, Mutex, Plain, SingleWriter, Volatile};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, criterion_group, criterion_main};
 
-/// Two adds of a load and a store a field, against two reads, on the given crate's types.
+/// Two adds of a load and a store per field, against two reads, on the given crate's types.
 macro_rules! model {
     ($($root:ident)::+) => {
         || {

@@ -83,6 +83,10 @@ struct Readme;
 struct OwnType;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/model.md")]
+struct ModelPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/variants.md")]
 struct Variants;
 

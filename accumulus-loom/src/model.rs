@@ -105,7 +105,11 @@ impl Builder {
             failure(&report, self.log)
         );
         let search = &report.findings()[0];
-        println!("{}: {} executions", search.coverage(), search.executions());
+        let (coverage, executions) = (search.coverage(), search.executions());
+        println!(
+            "{coverage}: {executions} executions, and {} blocked",
+            search.blocked()
+        );
     }
 }
 

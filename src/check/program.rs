@@ -129,7 +129,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     /// For `accumulus-loom`, and no part of the API. A loom test may have one thread only.
     #[doc(hidden)]
     pub fn __as_loom_test(mut self, tries_load_buffering: bool) -> Self {
-        self.claims.expects_a_race = false;
+        (self.claims.expects_a_race, self.settings.has_tight_bound) = (false, true);
         self.settings.tries_load_buffering = tries_load_buffering;
         self
     }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::vocabulary::Engine;
 use crate::model::search::plan::{Strategy, cores};
 
-/// How many random schedules shuttle runs, unless it is told.
-pub(crate) const SAMPLED_SCHEDULES: u64 = 2000;
+/// How many random schedules shuttle runs per spawn order, as a second opinion.
+pub(crate) const SAMPLED_SCHEDULES: u64 = 250;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Settings {
@@ -25,6 +25,7 @@ pub(crate) struct Settings {
     pub(crate) workers: Option<usize>,
     pub(crate) allows_leaks: bool,
     pub(crate) tries_load_buffering: bool,
+    pub(crate) has_tight_bound: bool,
 }
 
 impl Default for Settings {
@@ -40,6 +41,7 @@ impl Default for Settings {
             workers: None,
             allows_leaks: false,
             tries_load_buffering: true,
+            has_tight_bound: false,
         }
     }
 }

@@ -95,6 +95,7 @@ impl<T: Ord + Send + 'static> Trial<T> {
             workers: settings.worker_count(),
             rules: Rules {
                 tries_load_buffering: engine == Engine::Graph && settings.tries_load_buffering,
+                has_tight_bound: settings.has_tight_bound,
                 reports_leaks: !settings.allows_leaks,
                 ..self.rules()
             },

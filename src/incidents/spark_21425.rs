@@ -7,7 +7,7 @@ pub(super) const INCIDENT: super::Incident = super::Incident {
     id: "spark-21425",
     report: "SPARK-21425, apache/spark 21634",
     bug: "Two tasks share one instance; both read n and write n + 1.",
-    cure: "A read-modify-write, or a copy a task.",
+    cure: "A read-modify-write, or a copy per task.",
     violates: Property::Exact,
     broken,
     fixed,

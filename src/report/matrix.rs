@@ -58,7 +58,7 @@ pub(super) struct Matrix<'a> {
     pub(super) properties: Vec<Property>,
     pub(super) rows: Vec<Row<'a>>,
     pub(super) dedupes: BTreeSet<Dedupe>,
-    /// A row a fault.
+    /// A row per fault.
     pub(super) recounts: Vec<&'a [Recount]>,
     /// What was explored apart from what the rows say, and what went wrong.
     pub(super) notes: Vec<String>,

@@ -23,6 +23,8 @@ const SMALLEST_SIZE: Size = (1, 1);
 /// Enough adds to come round a ring of 4 during a read.
 const RING_SIZE: Size = (6, 2);
 const SAMPLED_SIZE: Size = (4, 2);
+/// How many schedules shuttle samples where no other engine runs.
+const SCHEDULES_ALONE: u64 = 2000;
 /// Beyond this many adds and reads together, shuttle samples.
 const MOST_FOR_DEPTH_FIRST: usize = 6;
 
@@ -92,8 +94,11 @@ impl Plan<'_> {
             Scenario::Contended => CONTENDED_SIZE,
             _ => variant.explored_at,
         };
-        // On three threads loom finishes only the simplest variants.
-        match scenario.has_three_threads() && variant.compared_at == SMALLEST_SIZE {
+        // On three threads loom is quick only with the simplest variants.
+        let can_lose_adds = scenario.has_two_writers() && !variant.two_writers_violate.is_empty();
+        let is_slow = variant.compared_at == SMALLEST_SIZE
+            || can_lose_adds && self.selection.engine.is_none();
+        match scenario.has_three_threads() && is_slow {
             true => self.add_search(label(large, false), Some(Engine::Graph)),
             false => self.add_default_sizes(label(large, false), small),
         }
@@ -126,6 +131,9 @@ impl Plan<'_> {
         let small = label(entry.size);
         match entry.meaning {
             Some(_) if entry.is_sampled => self.add_sample(small),
+            Some(_) if entry.is_slow_on_loom => {
+                self.add_search(small, self.selection.engine.or(Some(Engine::Graph)));
+            }
             Some(_) => self.add_search(small, self.selection.engine),
             None if self.selection.is_sized() => self.add_size(label(self.chosen_size()), &small),
             None => {
@@ -196,9 +204,14 @@ impl Plan<'_> {
     }
 
     fn add_sample(&mut self, label: Label) {
+        let is_alone = self.selection.engine.is_some() || !label.crowded;
         let settings = Settings {
             engine: Engine::Shuttle,
-            sample: Some(SAMPLED_SCHEDULES),
+            sample: Some(if is_alone {
+                SCHEDULES_ALONE
+            } else {
+                SAMPLED_SCHEDULES
+            }),
             ..self.common()
         };
         self.checks.push((label, settings));

@@ -64,7 +64,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
     },
     Variant {
         name: "atomic",
-        meaning: "One atomic a field, with Relaxed read-modify-writes.",
+        meaning: "One atomic per field, with Relaxed read-modify-writes.",
         modelled: shared!(Atomic, Model),
         native: Some(shared!(Atomic, Std)),
         a_reader_violates: &[Consistent, Publishes],
@@ -76,7 +76,7 @@ pub(crate) const VARIANTS: &[Variant] = &[
     },
     Variant {
         name: "volatile",
-        meaning: "Java's volatile: a fenced load and a fenced store a field.",
+        meaning: "Java's volatile: a fenced load and a fenced store per field.",
         modelled: shared!(Volatile, Model),
         native: Some(shared!(Volatile, Std)),
         a_reader_violates: &[Consistent],

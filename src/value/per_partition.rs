@@ -37,7 +37,7 @@ impl PartitionId {
 /// The first complete value of each partition.
 ///
 /// A task sends this to a [`Ledger`](super::Ledger). Register it on the driver in a ledger's
-/// place to keep each partition's value, at the cost of an entry a partition.
+/// place to keep each partition's value, at the cost of an entry per partition.
 ///
 /// ```
 /// use accumulus::value::{Long, PartitionId, PerPartition, Value};

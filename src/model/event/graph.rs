@@ -75,6 +75,11 @@ impl Event {
         self.is_read() || self.is_write()
     }
 
+    /// Whether it has a wait or a weak exchange end for no reason.
+    pub(crate) fn is_spurious(&self) -> bool {
+        matches!(self.op.method.class, Class::Spurious) && self.value == 1
+    }
+
     #[inline]
     pub(crate) fn is_in(&self, clock: &[u16]) -> bool {
         self.index <= clock[self.thread]

@@ -16,6 +16,8 @@ pub(crate) struct Rules {
     pub(crate) collects_sites: bool,
     pub(crate) tries_spurious: bool,
     pub(crate) tries_load_buffering: bool,
+    /// Whether a preemption bound is as tight as loom tests need. See `preemptions`.
+    pub(crate) has_tight_bound: bool,
     pub(crate) reports_leaks: bool,
     /// A panic whose message has one of these ends its thread, and is no failure.
     pub(crate) expected_panics: Vec<String>,

@@ -55,7 +55,16 @@ pub(super) fn explore(
     preemptions: Option<u8>,
     keeps_graphs: bool,
 ) -> Visited {
-    let mut rules = Rules::default();
+    explore_under(Rules::default(), model, policy, preemptions, keeps_graphs)
+}
+
+pub(super) fn explore_under(
+    mut rules: Rules,
+    model: &Model,
+    policy: Policy,
+    preemptions: Option<u8>,
+    keeps_graphs: bool,
+) -> Visited {
     loop {
         let host = Rc::new(Bare {
             model: Arc::clone(model),

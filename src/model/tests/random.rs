@@ -12,6 +12,7 @@ use super::naive::{self, Bound, shape};
 use super::script::{self, Script};
 use crate::model::rt::context::with;
 use crate::model::rt::fault::Limit;
+use crate::model::rt::rules::Rules;
 use crate::model::search;
 use crate::model::search::findings::Wrong;
 use crate::model::search::plan::{Plan, Strategy};
@@ -74,6 +75,24 @@ fn a_bound_keeps_every_graph_within_it_and_prunes_others() {
             "{context}"
         );
         assert_eq!(found.complete.len(), visited.complete, "{context}");
+        let rules = Rules {
+            has_tight_bound: true,
+            ..Rules::default()
+        };
+        let tight = harness::explore_under(rules, &model, POLICIES[0], Some(preemptions), true)
+            .graphs
+            .unwrap();
+        // It may leave out stale reads, and no interleaving.
+        let bound = Bound {
+            preemptions,
+            is_sequential: true,
+        };
+        let interleaved = naive::graphs(&script, Some(bound));
+        assert!(
+            tight.complete.is_superset(&interleaved.complete)
+                && tight.stuck.is_superset(&interleaved.stuck),
+            "tight, {context}"
+        );
         (bounded, unbounded) = (
             bounded + found.complete.len(),
             unbounded + all.complete.len(),

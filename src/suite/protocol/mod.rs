@@ -31,6 +31,8 @@ pub(crate) struct ProtocolScenario {
     pub(super) size: (usize, usize),
     /// Whether it has too many threads for anything but sampling.
     pub(super) is_sampled: bool,
+    /// Whether the default run leaves it to the graph engine.
+    pub(super) is_slow_on_loom: bool,
 }
 
 enum Kind {
@@ -48,6 +50,7 @@ impl ProtocolScenario {
             model,
             size,
             is_sampled: false,
+            is_slow_on_loom: false,
         }
     }
 
@@ -147,13 +150,16 @@ pub(crate) const SCENARIOS: &[ProtocolScenario] = &[
         driver::joint_read,
         (2, 1),
     ),
-    ProtocolScenario::own(
-        "wake",
-        "Two threads end a job's tasks and run its listener, and the caller waits.",
-        Exact,
-        caller::wake,
-        (2, 0),
-    ),
+    ProtocolScenario {
+        is_slow_on_loom: true,
+        ..ProtocolScenario::own(
+            "wake",
+            "Two threads end a job's tasks and run its listener, and the caller waits.",
+            Exact,
+            caller::wake,
+            (2, 0),
+        )
+    },
     ProtocolScenario::own(
         "driver-drop",
         "The loop drops the driver in mid-job, while the caller waits.",

@@ -75,9 +75,7 @@ pub(super) fn alternatives(node: &Node, at: usize, branches: &mut Vec<Branch>) {
             branches.extend(options.map(|option| Branch::Choose { at, option }));
         }
         (Kind::Choice, _) => {
-            let is_spurious =
-                |it: &Event| matches!(it.op.method.class, Class::Spurious) && it.value == 1;
-            if !graph.events[..at].iter().any(is_spurious) {
+            if !graph.events[..at].iter().any(Event::is_spurious) {
                 branches.push(Branch::Choose { at, option: 1 });
             }
         }

@@ -13,6 +13,7 @@ mod node;
 mod preemptions;
 mod revisit;
 mod seq_cst;
+mod timely;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -98,19 +99,20 @@ impl Explorer {
     }
 
     fn is_allowed(&mut self, node: &Node, host: &dyn Host) -> bool {
-        let is_within =
-            |most| preemptions::may_be_within(node, most, !host.rules().has_weak_access);
+        let is_within = |most| preemptions::may_be_within(node, most, host.rules());
+        if !self.preemptions.is_none_or(is_within) {
+            return false;
+        }
         let graph = &node.graph;
         let mut accesses = graph.events.iter().filter(|event| event.is_access());
         // If every access is `SeqCst`, RC11 allows just the interleavings, and that test is faster.
-        let is_consistent = match accesses.all(|access| access.order == Order::SeqCst) {
+        match accesses.all(|access| access.order == Order::SeqCst) {
             true => self.interleaver.order(graph, |_| true).is_some(),
             false => {
                 self.seq_cst.holds(graph)
                     && (!graph.may_race || self.interleaver.order(graph, is_plain).is_some())
             }
-        };
-        is_consistent && self.preemptions.is_none_or(is_within)
+        }
     }
 
     /// Stacks what is in `scratch`, as branches of `node`.

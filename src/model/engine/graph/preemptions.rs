@@ -10,28 +10,64 @@
 //! causes. They are in every graph that the search reaches from here, and to run a part of a graph
 //! never takes more preemptions than to run the whole. So a graph is dropped if that part alone
 //! passes the bound. Some graphs beyond the bound are still visited, which does no harm.
+//!
+//! It does take time, and loom tests have bounds that were chosen to make loom just bearable. So
+//! for them the bound is *tight*. A spurious event, which loom hardly tries, counts as a preemption.
+//! Some reads may not be stale for free (see `timely`). And the whole graph may pass the bound only by the number of threads less two. That
+//! is the slack of Marmanis, Kokologiannakis and Vafeiadis (TACAS 2023): what a revisit deletes is
+//! the rest of each other thread's run, and all but one of those may cost a preemption. They prove
+//! it enough for interleavings. With stale reads and locks it is only tested.
 
 use rustc_hash::FxHashMap;
 
 use super::node::Node;
+use super::timely;
 use crate::model::event::clock::{Clocks, covers, join};
 use crate::model::event::graph::{Event, Graph, INITIAL, Kind};
 use crate::model::event::op::{Awaits, Effect};
+use crate::model::rt::rules::Rules;
 
 /// Past this many states of one check, the graph is kept.
 const MOST_STATES: usize = 4096;
 
-pub(super) fn may_be_within(node: &Node, most: u8, is_sequential: bool) -> bool {
+pub(super) fn may_be_within(node: &Node, most: u8, rules: &Rules) -> bool {
+    if node.has_promise {
+        return true;
+    }
     let graph = &node.graph;
+    let is_spurious = rules.has_tight_bound && graph.events.iter().any(Event::is_spurious);
+    let Some(most) = most.checked_sub(is_spurious.into()) else {
+        return false;
+    };
+    let can_run = |part: &[u16], most| can_run(graph, part, most, rules);
     let mut part = vec![0; graph.threads.len()];
+    if rules.has_tight_bound {
+        let accesses = graph.events.iter().filter(|event| event.is_access());
+        accesses.for_each(|access| part[access.thread] = access.index);
+        let slack = part
+            .iter()
+            .filter(|&&last| last > 0)
+            .count()
+            .saturating_sub(2);
+        let whole = vec![u16::MAX; part.len()];
+        if !can_run(
+            &whole,
+            most.saturating_add(slack.try_into().unwrap_or(u8::MAX)),
+        ) {
+            return false;
+        } else if slack == 0 {
+            return true;
+        }
+        part.fill(0);
+    }
     for event in (0..graph.events.len()).filter(|&event| node.is_pinned(event)) {
         join(&mut part, graph.causes(event));
     }
-    node.has_promise || can_run(graph, &part, most, is_sequential)
+    can_run(&part, most)
 }
 
 /// Whether the events in the clock `part` can run with at most so many preemptions.
-pub(super) fn can_run(graph: &Graph, part: &[u16], most: u8, is_sequential: bool) -> bool {
+fn can_run(graph: &Graph, part: &[u16], most: u8, rules: &Rules) -> bool {
     let counts = |event: &Event| event.is_in(part) && event.kind != Kind::Attempt;
     let mut search = Search {
         graph,
@@ -44,7 +80,7 @@ pub(super) fn can_run(graph: &Graph, part: &[u16], most: u8, is_sequential: bool
         search.threads[event.thread].push(id);
         let needs = search.needs.get_mut(id);
         join(needs, graph.causes(id));
-        if is_sequential && event.is_write() {
+        if !rules.has_weak_access && event.is_write() {
             let precedes = |it: &Event| graph.coherence_key(it) < graph.coherence_key(event);
             let accesses = graph.accesses_from(graph.objects[event.op.object].last_access);
             for (_, access) in accesses.filter(|(_, it)| counts(it) && precedes(it)) {
@@ -52,6 +88,11 @@ pub(super) fn can_run(graph: &Graph, part: &[u16], most: u8, is_sequential: bool
             }
         }
         needs[event.thread] = 0;
+    }
+    if rules.has_tight_bound {
+        timely::orders(graph, &search.threads, |first, second| {
+            search.needs.include(second, first.thread, first.index);
+        });
     }
     search.can_finish(&mut vec![0; part.len()], most)
 }
