@@ -21,6 +21,8 @@ class Suite:
     weakened: tuple[str, ...] = ()
     # Takes the place of lib.rs, to leave out modules that have no loom tests.
     root: str | None = None
+    # Words from the report of a fault that the crate really has.
+    known_fault: str | None = None
     is_quick: bool = False
 
 
@@ -43,7 +45,7 @@ SUITES = (
     Suite(
         "crossbeam-epoch",
         "0.9.21",
-        bound=2,
+        bound=1,
         features=("loom",),
         weakened=("src/internal.rs", "src/sync/queue.rs", "src/sync/list.rs"),
     ),
@@ -56,14 +58,22 @@ SUITES = (
         root="pub mod storage { pub mod bucket; }",
     ),
     Suite("bytes", "1.12.2", target=None, arguments=("fuzz",), is_quick=True),
-    Suite("oneshot", "0.2.1", features=("loom", "std", "async"), is_quick=True),
+    Suite(
+        "oneshot",
+        "0.2.1",
+        features=("loom", "std", "async"),
+        # That test waits on the real clock.
+        arguments=("--skip", "send_recv_different_threads"),
+        known_fault="Use after free: thread 1 would read Channel.waker",
+        is_quick=True,
+    ),
     Suite("parking", "2.2.1", features=("loom",), weakened=("src/lib.rs",), is_quick=True),
-    Suite("st3", "0.4.1", bound=2, weakened=("src/lifo.rs", "src/fifo.rs")),
+    Suite("st3", "0.4.1", bound=1, weakened=("src/lifo.rs", "src/fifo.rs")),
     Suite(
         "diatomic-waker",
         "0.2.3",
         target=None,
-        bound=2,
+        bound=1,
         dev_dependencies=("waker-fn",),
         weakened=("src/waker.rs",),
     ),

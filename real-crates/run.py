@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crates import CFGS, SUITES, Suite
-from workspace import BUILD, HERE, LOOM, WITHOUT_WAIT, Weakening, prepare
+from workspace import BUILD, HERE, WITHOUT_WAIT, Weakening, prepare
 
 PROMETHEUS_RELEASE = "src/histogram.rs:386:45"
 
@@ -101,7 +101,7 @@ def compare(suites: list[Suite], loom: Bench, ours: Bench, limit: float) -> bool
         ratio = own.seconds / stock.seconds
         row = f"| {suite.name} {suite.version} | {bound} | {' | '.join(cells)} | {ratio:.2f} |"
         print(row, flush=True)
-        if own.verdict != "passes":
+        if suite.known_fault not in own.output if suite.known_fault else own.verdict != "passes":
             failures.append(own.output)
     print(*failures, sep="\n")
     return not failures
@@ -162,11 +162,13 @@ def main() -> int:
 
     weakenings = prepare()
     suites = [suite for suite in SUITES if suite.name in chosen]
-    loom, ours = (Bench(engine, suites) for engine in LOOM)
+    if options.quick:
+        suites = [suite for suite in suites if suite.is_quick or suite.name == "metrics-util"]
+    timed = [suite for suite in suites if suite.is_quick or not options.quick]
+    loom, ours = Bench("loom", timed), Bench("accumulus", suites)
     if options.weaken:
         weaken(suites, weakenings, loom, ours, options.limit)
         return 0
-    timed = [suite for suite in suites if suite.is_quick or not options.quick]
     passes = [compare(timed, loom, ours, options.limit)]
     for suite in (suite for suite in suites if suite.name == "metrics-util"):
         planted = ours.run(suite, options.limit, WITHOUT_WAIT, "concurrent_pushes_and_clear")

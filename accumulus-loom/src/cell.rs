@@ -73,10 +73,6 @@ impl<T: ?Sized> ConstPtr<T> {
     /// # Safety
     ///
     /// The cell must be alive, and not have moved.
-    #[expect(
-        clippy::should_implement_trait,
-        reason = "it is unsafe, and loom's name"
-    )]
     pub unsafe fn deref(&self) -> &T {
         // SAFETY: the caller's promise. The engine stops any write before it is made.
         unsafe { &*self.pointer }
@@ -94,11 +90,7 @@ impl<T: ?Sized> MutPtr<T> {
     /// # Safety
     ///
     /// The cell must be alive and not have moved, and no other result of this may be in use.
-    #[expect(
-        clippy::mut_from_ref,
-        clippy::should_implement_trait,
-        reason = "loom's signature"
-    )]
+    #[expect(clippy::mut_from_ref, reason = "loom's signature")]
     pub unsafe fn deref(&self) -> &mut T {
         // SAFETY: the caller's promise. The engine stops any other access before it is made.
         unsafe { &mut *self.pointer }

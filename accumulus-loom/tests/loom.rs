@@ -86,6 +86,30 @@ fn looms_variables_are_read() {
     assert!(run("LOOM_MAX_DURATION", "soon").contains("must be a whole number"));
 }
 
+#[test]
+fn a_bound_keeps_stale_reads_and_charges_for_a_spurious_failure() {
+    let within = |bound| {
+        let mut builder = Builder::new();
+        builder.preemption_bound = Some(bound);
+        builder
+    };
+    let unpublished = || {
+        let pair = Arc::new([AtomicBool::new(false), AtomicBool::new(false)]);
+        let theirs = Arc::clone(&pair);
+        let reader = thread::spawn(move || theirs[1].load(Relaxed) && !theirs[0].load(Relaxed));
+        pair.iter().for_each(|flag| flag.store(true, Relaxed));
+        reader.join().unwrap()
+    };
+    assert_eq!(outcomes(&within(0), unpublished), [false, true]);
+    let exchange = || {
+        AtomicUsize::new(0)
+            .compare_exchange_weak(0, 1, SeqCst, SeqCst)
+            .is_ok()
+    };
+    assert_eq!(outcomes(&within(0), exchange), [true]);
+    assert_eq!(outcomes(&within(1), exchange), [false, true]);
+}
+
 fn message(publish: Ordering) {
     let shared = Arc::new((UnsafeCell::new(0), AtomicBool::new(false)));
     let theirs = Arc::clone(&shared);

@@ -44,9 +44,12 @@ struct Origin {
     pristine: OnceLock<Box<[MaybeUninit<u8>]>>,
 }
 
+/// The address of a copy, and how to drop it.
+type Allocation = (*mut u8, Box<dyn FnOnce()>);
+
 /// An execution's copy.
 #[derive(Default)]
-struct Copied(Option<(*mut u8, Box<dyn FnOnce()>)>);
+struct Copied(Option<Allocation>);
 
 impl<T> PerExecution<T> {
     pub(crate) const fn new(value: T) -> Self {
@@ -117,7 +120,7 @@ impl<T: ?Sized> PerExecution<T> {
     }
 }
 
-/// Returns the address of a new copy, and how to drop it.
+/// Makes a new copy.
 ///
 /// # Safety
 ///
@@ -126,7 +129,7 @@ unsafe fn copy<T: ?Sized>(
     original: *const T,
     bytes: &[MaybeUninit<u8>],
     layout: Layout,
-) -> (*mut u8, Box<dyn FnOnce()>) {
+) -> Allocation {
     // SAFETY: the layout is not empty.
     let address = unsafe { alloc::alloc(layout) };
     if address.is_null() {
@@ -153,7 +156,7 @@ fn relocate<T: ?Sized>(original: *const T, address: *mut u8) -> *mut T {
 }
 
 impl Origin {
-    fn take_copy(&mut self) -> Option<(*mut u8, Box<dyn FnOnce()>)> {
+    fn take_copy(&mut self) -> Option<Allocation> {
         let word: Word = self.is_constant.then(|| self.id.known_word())??;
         word.beside(|Copied(copied)| copied.take())
     }

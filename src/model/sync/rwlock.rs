@@ -14,7 +14,7 @@ const READER: u64 = 1 << 2;
 const QUEUED: u64 = 1 << 32;
 
 const fn is_free(word: u64) -> bool {
-    word % QUEUED & !POISONED == 0
+    (word % QUEUED) & !POISONED == 0
 }
 
 const fn admits_reader(word: u64) -> bool {

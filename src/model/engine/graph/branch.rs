@@ -74,10 +74,8 @@ pub(super) fn alternatives(node: &Node, at: usize, branches: &mut Vec<Branch>) {
             let options = (1..event.op.operands[0]).rev();
             branches.extend(options.map(|option| Branch::Choose { at, option }));
         }
-        (Kind::Choice, _) => {
-            if !graph.events[..at].iter().any(Event::is_spurious) {
-                branches.push(Branch::Choose { at, option: 1 });
-            }
+        (Kind::Choice, _) if !graph.events[..at].iter().any(Event::is_spurious) => {
+            branches.push(Branch::Choose { at, option: 1 });
         }
         _ => {}
     }
