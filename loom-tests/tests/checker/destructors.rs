@@ -1,6 +1,8 @@
 //! A destructor that joins, locks or asserts is ordinary code, and the first failure is reported.
 
+use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use accumulus::check::Program;
 use accumulus::check::Property::Completes;
@@ -68,4 +70,24 @@ fn only_an_intended_panic_reaches_the_join() {
     let intended = program().expect_panic("over quota").outcomes().unwrap();
     assert_eq!(intended.set, [false, true].into());
     assert!(violation(Completes, &program().expect_panic("overflow")).ends_with("over quota"));
+}
+
+/// The harness takes the panic hook's lock as it exits, so no stopped thread may hold that.
+#[test]
+fn the_process_ends_after_a_panic_in_a_panic() {
+    let test = "destructors::a_destructor_would_panic_again_or_wait_for_ever";
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut child = command
+        .args(["--exact", test])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let status = (0..1200).find_map(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        child.try_wait().unwrap()
+    });
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(status.is_some_and(|status| status.success()), "{status:?}");
 }

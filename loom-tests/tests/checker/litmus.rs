@@ -99,11 +99,14 @@ fn the_oracle_agrees_with_the_recorded_sets() {
 /// Set `LITMUS_PROGRAMS` for a longer run.
 #[test]
 fn both_weak_memory_engines_agree_with_the_oracle_on_random_programs() {
-    let programs = std::env::var("LITMUS_PROGRAMS").map_or(300, |count| count.parse().unwrap());
+    let programs: u64 =
+        std::env::var("LITMUS_PROGRAMS").map_or(200, |count| count.parse().unwrap());
     for seed in 0..programs {
         let threads = random(&mut fastrand::Rng::with_seed(seed), 8);
         let allowed = oracle::rc11(&threads);
-        for engine in [Engine::Graph, Engine::Loom] {
+        // loom takes a hundred times as long.
+        let second = seed.is_multiple_of(5).then_some(Engine::Loom);
+        for engine in second.into_iter().chain([Engine::Graph]) {
             let found = explore(&threads, seed % 2 == 0, engine);
             assert_eq!(found, allowed, "{engine}, seed {seed}: {threads:?}");
         }

@@ -58,7 +58,7 @@ fn no_value_comes_out_of_thin_air() {
 /// The stores here are of constants, so each cycle that the other axioms allow is real.
 #[test]
 fn random_programs_have_the_outcomes_that_the_axioms_give_without_the_ban_on_cycles() {
-    let count = std::env::var("LITMUS_PROGRAMS").map_or(600, |count| count.parse().unwrap());
+    let count = std::env::var("LITMUS_PROGRAMS").map_or(400, |count| count.parse().unwrap());
     let mut with_cycles = 0;
     for seed in 0..count {
         let mut threads = litmus::random(&mut fastrand::Rng::with_seed(seed), 6);

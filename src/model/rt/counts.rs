@@ -11,10 +11,10 @@
 
 use std::any::Any;
 
+use super::abort::freeze;
 use super::context::{try_with, with};
 use super::fault::Crash;
 use super::object::Word;
-use super::panics::freeze;
 use super::rules::Lesson;
 use super::state::{Counts, Notation, State, Visibility};
 use crate::model::event::clock;

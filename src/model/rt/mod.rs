@@ -6,6 +6,7 @@
 //! its next operation. So only one thread runs at a time, and user code never runs on a choice
 //! that the engine has not checked.
 
+mod abort;
 pub(crate) mod cells;
 mod coast;
 pub(crate) mod context;

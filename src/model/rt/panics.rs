@@ -4,9 +4,9 @@ use std::any::Any;
 use std::panic::{self, PanicHookInfo};
 use std::sync::Once;
 
+use super::abort;
 use super::context::{try_with, with};
 use super::fault::{Crash, Panic};
-use super::fiber;
 use super::state::State;
 use crate::protocol::panic_message;
 
@@ -25,20 +25,11 @@ pub(crate) fn install_hook(first: impl FnOnce()) {
         panic::set_hook(Box::new(move |info| {
             match try_with(|state| state.begin_panic(info)) {
                 None => original(info),
-                // The only way not to abort is never to return. std keeps the hook locked
-                // meanwhile, so from now on `set_hook` would block.
-                Some(true) => freeze(),
+                Some(true) => abort::intercept(),
                 Some(false) => {}
             }
         }));
     });
-}
-
-/// Suspends this thread for good. The execution has crashed, so nothing resumes it.
-pub(super) fn freeze() -> ! {
-    loop {
-        fiber::suspend();
-    }
 }
 
 /// Handles what a model thread unwound with. Returns whether the panic is an expected one.
