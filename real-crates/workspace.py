@@ -143,8 +143,8 @@ def suite_manifest(suite: Suite, text: str, loom: Table) -> Table:
 def swap_imports(text: str) -> str:
     """Takes atomics, locks, `Arc`, `UnsafeCell` and `thread_local!` from the model."""
     paths = r"(?<![\w:])(?:std|core|alloc|crate::imports)::(sync::|cell::UnsafeCell)"
-    text = re.sub(paths, r"accumulus::model::\1", text)
     text = text.replace(", sync::Arc};", "}; pub use accumulus::model::sync::Arc;")
+    text = re.sub(paths, r"accumulus::model::\1", text)
     return re.sub(r"(?<![\w:])thread_local!", "accumulus::model::thread_local!", text)
 
 

@@ -52,6 +52,7 @@ impl Settings {
         Instant::now() + self.timeout.min(Duration::from_secs(u32::MAX.into()))
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn engines(&self) -> Vec<Engine> {
         match self.cross_checks {
             true => Engine::BY_REACH.to_vec(),

@@ -97,6 +97,7 @@ named_enum! {
 
 impl Engine {
     /// From the one that covers most.
+    #[cfg(feature = "cli")]
     pub(crate) const BY_REACH: [Self; 3] = [Self::Graph, Self::Loom, Self::Shuttle];
 
     /// Whether it can show that `property` holds. These two depend on stale reads.

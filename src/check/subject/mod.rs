@@ -9,4 +9,6 @@ mod snapshots;
 pub(super) use actors::{Cast, Reader, Stage, Via, Writer};
 pub(crate) use erased::{Handle, Subject, clone_as, downcast};
 pub(super) use observation::{Observation, Progress, Reading};
-pub(crate) use snapshots::{NO_ANSWER, Seen, Snapshots};
+#[cfg(feature = "cli")]
+pub(crate) use snapshots::Snapshots;
+pub(crate) use snapshots::{NO_ANSWER, Seen};
