@@ -143,7 +143,9 @@ def suite_manifest(suite: Suite, text: str, loom: Table) -> Table:
 def swap_imports(text: str) -> str:
     """Takes atomics, locks, `Arc`, `UnsafeCell` and `thread_local!` from the model."""
     paths = r"(?<![\w:])(?:std|core|alloc|crate::imports)::(sync::|cell::UnsafeCell)"
-    text = text.replace(", sync::Arc};", "}; pub use accumulus::model::sync::Arc;")
+    text = re.sub(
+        r"use (\w+::\{.*), sync::Arc\};", r"use {\1}, accumulus::model::sync::Arc};", text
+    )
     text = re.sub(paths, r"accumulus::model::\1", text)
     return re.sub(r"(?<![\w:])thread_local!", "accumulus::model::thread_local!", text)
 

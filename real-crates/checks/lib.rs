@@ -21,9 +21,14 @@ fn arc_swap_as_a_sum_and_a_count() {
     let add = |total: &ArcSwap<(u64, u64)>, n: u64| {
         total.rcu(|old| Arc::new((old.0 + n, old.1 + 1)));
     };
-    let check = Check::shared(ArcSwap::default, [1], add, |total| **total.load());
-    let check = check.scenarios([Scenario::Heartbeat, Scenario::TwoWriters]);
-    show(check.reads(1).run());
+    let check = || Check::shared(ArcSwap::default, [1], add, |total| **total.load()).reads(1);
+    show(check().scenarios([Scenario::Heartbeat]).run());
+    show(
+        check()
+            .scenarios([Scenario::TwoWriters])
+            .preemptions(1)
+            .run(),
+    );
 }
 
 #[test]

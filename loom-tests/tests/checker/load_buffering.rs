@@ -1,6 +1,6 @@
 //! A load may read a store that comes after it. RC11 leaves that out, and Rust allows it.
 
-use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 use accumulus::check::Property::Invariant;
 use accumulus::check::{Coverage, Program, Verdict};
@@ -33,6 +33,25 @@ fn a_relaxed_drain_can_take_a_count_without_its_sum() {
         audit.orderings().iter().all(|site| site.is_needed()),
         "{audit}"
     );
+}
+
+/// As in prometheus's histogram. The sum's own orderings help only if the drain reads the add.
+#[test]
+fn a_release_on_the_sum_does_not_stand_in_for_one_on_the_count() {
+    let program = |publish| {
+        let add = move |[sum, count]: &Pair| {
+            let mut old = sum.load(Acquire);
+            while let Err(now) = sum.compare_exchange_weak(old, old + 5, Release, Relaxed) {
+                old = now;
+            }
+            count.fetch_add(1, publish);
+        };
+        let take = |[sum, count]: &Pair| (count.load(Acquire), sum.swap(0, AcqRel));
+        Program::new(move || race(add, take).1)
+            .invariant("a count has its sum", |seen| *seen != (1, 0))
+    };
+    program(Release).assert();
+    violation(Invariant, &program(Relaxed));
 }
 
 /// Each thread loads one atomic, and stores `next` of what it saw to the other.

@@ -159,7 +159,8 @@ impl<'a> Cycle<'a> {
     /// What `read` reads once the load's stores have moved away.
     fn source(&self, read: usize) -> usize {
         let (old, event) = (self.causes, &self.causes.events[read]);
-        if !self.moves(event.source) || old.happens_before(self.load, read) {
+        // What the read itself acquired does not count, since it may now read something else.
+        if !self.moves(event.source) || old.happens_before(self.load, event.previous) {
             return event.source;
         }
         let stores = old.stores_from(event.earlier_access);
