@@ -40,6 +40,7 @@ SUITES = (
         "5.4.2",
         features=("loom",),
         dev_dependencies=("waker-fn",),
+        weakened=("src/lib.rs", "src/intrusive.rs"),
         is_quick=True,
     ),
     Suite(
@@ -68,14 +69,13 @@ SUITES = (
         is_quick=True,
     ),
     Suite("parking", "2.2.1", features=("loom",), weakened=("src/lib.rs",), is_quick=True),
-    Suite("st3", "0.4.1", bound=1, weakened=("src/lifo.rs", "src/fifo.rs")),
+    Suite("st3", "0.4.1", bound=1),
     Suite(
         "diatomic-waker",
         "0.2.3",
         target=None,
         bound=1,
         dev_dependencies=("waker-fn",),
-        weakened=("src/waker.rs",),
     ),
 )
 

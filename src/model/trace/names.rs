@@ -119,14 +119,20 @@ fn is_shared(names: &[String], object: usize) -> bool {
     !name.is_empty() && names.iter().filter(|other| *other == name).count() > 1
 }
 
-/// For each object that has no name in `fixed`, the best that any use gives it: a field if there is
-/// one, and then the shortest.
+/// For each object that has no name in `fixed`, the best that any use gives it: a field other than a
+/// wrapper's if there is one, and then the shortest.
 fn shortest_names(uses: &[Use], fixed: &[String], sources: &Sources) -> Vec<String> {
     let mut best = vec![None; fixed.len()];
     for one in uses {
+        let rank = |name: &str| {
+            (
+                name.ends_with(".inner"),
+                !name.starts_with(char::is_uppercase),
+            )
+        };
         let name = one
             .name(sources)
-            .map(|name| (!name.starts_with(char::is_uppercase), name.len(), name));
+            .map(|name| (rank(&name), name.len(), name));
         best[one.object] = [best[one.object].take(), name].into_iter().flatten().min();
     }
     let name = |(best, fixed): (Option<(_, _, String)>, &String)| match best {
