@@ -70,13 +70,6 @@ SUITES = (
     ),
     Suite("parking", "2.2.1", features=("loom",), weakened=("src/lib.rs",), is_quick=True),
     Suite("st3", "0.4.1", bound=1),
-    Suite(
-        "diatomic-waker",
-        "0.2.3",
-        target=None,
-        bound=1,
-        dev_dependencies=("waker-fn",),
-    ),
 )
 
 # It has no tests to run, but others use loom through it.
@@ -89,7 +82,6 @@ CFGS = (
     "crossbeam_sanitize",
     "oneshot_loom",
     "st3_loom",
-    "diatomic_waker_loom",
 )
 
 
