@@ -12,7 +12,9 @@ from pathlib import Path
 
 Name = tuple[str, ...]
 
-NOT_CODE = re.compile(r"""//[^\n]*|'"'|"(?:\\.|[^"\\])*"|^#\[cfg\(test\)\]\nmod \w+ \{.*""", re.S | re.M)
+NOT_CODE = re.compile(
+    r"""//[^\n]*|'"'|"(?:\\.|[^"\\])*"|^#\[cfg\(test\)\]\nmod \w+ \{.*""", re.S | re.M
+)
 USE = re.compile(r"\b(pub(?:\([^)]*\))? )?use ([^;]+);")
 PATH = re.compile(r"(?<![\w:])\w+(?:::\w+)+")
 

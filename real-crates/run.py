@@ -30,9 +30,9 @@ def build(workspace: str, arguments: list[str]) -> Path:
     flags = " ".join(["--cap-lints=allow", *(f"--cfg {cfg}" for cfg in CFGS)])
     # The swapped crates share their build of accumulus with the suites.
     out = BUILD / ("loom" if workspace == "loom" else "accumulus") / "out"
+    command = ["cargo", "test", "--release", "--no-run", "--quiet", *arguments]
     output = subprocess.check_output(
-        ["cargo", "test", "--release", "--no-run", "--quiet", *arguments]
-        + ["--message-format=json-render-diagnostics"],
+        [*command, "--message-format=json-render-diagnostics"],
         cwd=BUILD / workspace,
         env={**os.environ, "RUSTFLAGS": flags, "CARGO_TARGET_DIR": str(out)},
     )

@@ -49,7 +49,7 @@ class Weakening:
 def prepare() -> list[Weakening]:
     """Makes both workspaces, and returns what can be weakened in them."""
     sources = download()
-    weakenings = []
+    weakenings: list[Weakening] = []
     for engine, loom in LOOM.items():
         weakenings = []
         for suite in (*SUITES, SUPPORT):
@@ -151,7 +151,7 @@ def swap_imports(text: str) -> str:
 
 
 def add_switches(crate: Suite | Swap, files: dict[str, str]) -> list[Weakening]:
-    """Puts each ordering before the tests of a file behind a switch. Every line keeps its number."""
+    """Puts each ordering outside the tests behind a switch. Every line keeps its number."""
     found: list[Weakening] = []
     for name in crate.weakened:
         lines = files[name].split("\n")
