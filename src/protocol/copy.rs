@@ -69,7 +69,14 @@ impl<V: Portable, B: Backend> BufferReader<V, B> {
 impl<V: Portable, B: Backend> CopyReader for BufferReader<V, B> {
     fn for_result(&mut self, id: AccumulatorId) -> Result<Option<Update>, WireError> {
         let (added, _) = self.drain();
-        non_zero(id, self.take_in(id, &added)?)
+        // With no heartbeat so far, the buffer is the whole value, and need not be copied.
+        match self.total.as_mut().filter(|total| total.is_zero()) {
+            Some(total) => {
+                *total = added;
+                non_zero(id, total)
+            }
+            None => non_zero(id, self.take_in(id, &added)?),
+        }
     }
 
     fn for_heartbeat(

@@ -135,8 +135,8 @@ fn a_clone_that_panics_anywhere_spares_the_other_updates_and_is_reported() {
         }
     }
 
-    // The task clones an item once, its merge once, and each later merge once for the kept event.
-    for (clones, failed_merges) in [(1, 2), (2, 1), (3, 0)] {
+    // An item is cloned by its merge, and by each later merge for the kept event.
+    for (clones, failed_merges) in [(0, 2), (1, 1), (2, 0)] {
         let job = Job::new(StageKind::Result, 2);
         let list = (job.driver).register::<Collection<Fragile>>(Options::named("list"));
         let _kept = listen(&job);
