@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::harness::{self, Model, POLICIES};
 use super::script;
+use crate::model::engine::graph::Policy;
 use crate::model::hint::wasted_turn;
 use crate::model::sync::atomic::{AtomicU64, fence};
 use crate::model::thread;
@@ -27,33 +28,45 @@ struct Recorded {
     deadlocks: usize,
 }
 
-fn check(is_chosen: impl Fn(&Recorded) -> bool, policies: usize) -> usize {
-    let all: Vec<Recorded> =
-        serde_json::from_str(include_str!("../../../tests/data/graph-counts.json")).unwrap();
-    let chosen: Vec<_> = all.iter().filter(|one| is_chosen(one)).collect();
-    for recorded in &chosen {
-        for policy in &POLICIES[..policies] {
-            let visited = harness::explore(&model(recorded), *policy, None, false);
-            assert_eq!(
-                (visited.complete, visited.deadlocks),
-                (recorded.graphs, recorded.deadlocks),
-                "{}",
-                recorded.name
-            );
-        }
+fn recorded() -> impl Iterator<Item = Recorded> {
+    let all = include_str!("../../../tests/data/graph-counts.json");
+    serde_json::from_str::<Vec<_>>(all).unwrap().into_iter()
+}
+
+fn assert_count(recorded: &Recorded, policy: Policy) {
+    let visited = harness::explore(&model(recorded), policy, None, false);
+    assert_eq!(
+        (visited.complete, visited.deadlocks),
+        (recorded.graphs, recorded.deadlocks),
+        "{}",
+        recorded.name
+    );
+}
+
+/// Returns how many programs were chosen.
+fn check(is_chosen: impl Fn(&Recorded) -> bool) -> usize {
+    let chosen = recorded().filter(is_chosen);
+    chosen.inspect(|one| assert_count(one, POLICIES[0])).count()
+}
+
+/// A trap shows only if the threads step in the right order, so this tries many.
+fn check_trap(mut program: Recorded) {
+    let mut random = fastrand::Rng::with_seed(0);
+    for policy in POLICIES.into_iter().cycle().take(100) {
+        assert_count(&program, policy);
+        random.shuffle(program.threads.as_mut().unwrap());
     }
-    chosen.len()
 }
 
 #[test]
 fn the_smaller_programs_have_their_counts() {
-    assert_eq!(check(|one| one.graphs <= MOST_FOR_A_QUICK_TEST, 1), 50);
+    assert_eq!(check(|one| one.graphs <= MOST_FOR_A_QUICK_TEST), 50);
 }
 
 #[test]
 #[ignore = "22 million graphs: run it with --release"]
 fn the_larger_programs_have_their_counts() {
-    assert_eq!(check(|one| one.graphs > MOST_FOR_A_QUICK_TEST, 1), 10);
+    assert_eq!(check(|one| one.graphs > MOST_FOR_A_QUICK_TEST), 10);
 }
 
 /// Each of these programs gets a wrong count if one rule of the search is taken out.
@@ -61,19 +74,36 @@ macro_rules! traps {
     ($($rule:ident: $program:literal,)*) => {$(
         #[test]
         fn $rule() {
-            assert_eq!(check(|one| one.name == $program, POLICIES.len()), 1);
+            check_trap(recorded().find(|one| one.name == $program).unwrap());
         }
     )*};
 }
 
 traps! {
     a_read_modify_write_may_take_a_taken_store: "rmw-takes-a-taken-store",
-    a_store_that_has_revisited_is_never_deleted: "revisiting-write-stays",
-    earlier_includes_the_causes_of_the_revisiting_store: "maximal-counts-the-prefix",
+    earlier_includes_the_causes_of_the_revisiting_store: "two-writers-atomic-2",
     a_revisiting_store_lies_above_the_floor_of_the_load: "revisit-keeps-coherence",
     a_revisit_can_turn_an_exchange_around: "casrot-4",
     a_failed_attempt_is_always_maximal: "waiter-does-not-pin",
     a_failed_attempt_is_no_load_for_seq_cst: "waiter-is-not-a-read",
+}
+
+/// In the recorded programs another rule covers for this one. The count is the naive search's.
+#[test]
+fn a_store_that_has_revisited_is_never_deleted() {
+    let threads = [
+        "load y Relaxed",
+        "load y Relaxed",
+        "load x Relaxed, store y 1 Relaxed, store x 1 Relaxed",
+        "store x 2 Relaxed",
+    ];
+    let operations = |thread: &str| thread.split(", ").map(str::to_owned).collect();
+    check_trap(Recorded {
+        name: threads.join("; "),
+        threads: Some(threads.map(operations).into()),
+        graphs: 12,
+        deadlocks: 0,
+    });
 }
 
 #[test]
