@@ -75,6 +75,8 @@ pub(crate) trait AnyTrial {
 const MOST_FOR_A_SECOND_OPINION: u64 = 3_000;
 pub(super) const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
                          `accumulus::model::sync`, not from `std::sync`";
+pub(crate) const MEETS_LOAD_BUFFERING: &str = "the weaker ordering lets a load read a later store \
+    (load buffering), and only one such load per execution is explored";
 const NO_SHARING: &str = "no two threads used the same model object, so nothing raced: spawn \
                           with `accumulus::model::thread`, and share model types only";
 
@@ -384,21 +386,26 @@ impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
             .into_iter()
             .chain(properties.iter().copied());
         if let Some(broken) = candidates.find(|&property| evidence.witness(property).is_some()) {
-            // The search stopped at once, and a torn read would say more than this does.
-            let others = Vec::from_iter(properties.iter().copied().filter(|&one| one != broken));
-            let worse =
-                (broken == Property::Publishes).then(|| self.weaken(settings, weakening, &others));
-            return Ok(worse.and_then(Result::ok).flatten().or(Some(broken)));
+            // The search stopped at once, so a more basic property may break as well.
+            let is_more_basic = |one: &Property| *one < broken && !Property::ALWAYS.contains(one);
+            let others = Vec::from_iter(properties.iter().copied().filter(is_more_basic));
+            if others.is_empty() || Property::ALWAYS.contains(&broken) {
+                return Ok(Some(broken));
+            }
+            let other = self.weaken(settings, weakening, &others).ok().flatten();
+            return Ok(other.or(Some(broken)));
         }
         let outcomes = evidence.outcomes();
         let cause = match evidence.coverage() {
-            Coverage::Exhaustive if evidence.counts().buffered > 0 => Some(
-                "the weaker ordering lets a load read a later store (load buffering), and only one \
-                 such load per execution is explored"
-                    .to_owned(),
-            ),
-            Coverage::Exhaustive => (properties.iter()).find_map(|&one| self.judge.doubt_about(one, &outcomes)),
-            Coverage::Bounded => evidence.bounds().map(|bounds| format!("the search is bounded: {bounds}")),
+            Coverage::Exhaustive if evidence.counts().buffered > 0 => {
+                Some(MEETS_LOAD_BUFFERING.to_owned())
+            }
+            Coverage::Exhaustive => {
+                (properties.iter()).find_map(|&one| self.judge.doubt_about(one, &outcomes))
+            }
+            Coverage::Bounded => evidence
+                .bounds()
+                .map(|bounds| format!("the search is bounded: {bounds}")),
             _ => evidence.cause().map(|doubt| doubt.1),
         };
         cause.map_or(Ok(None), Err)

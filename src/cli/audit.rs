@@ -6,6 +6,7 @@ use super::args::{AuditArgs, Format};
 use super::output::Outcome;
 use super::pool::{self, Budget};
 use super::worker::Job;
+use crate::check::trial::MEETS_LOAD_BUFFERING;
 use crate::check::{Audit, AuditedOrdering, Scenario};
 use crate::suite::results::REPORT_VERSION;
 use crate::suite::selection::chosen_variants;
@@ -79,11 +80,13 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
             }
         }
     }
+    // No larger budget would judge an ordering that meets load buffering.
+    let is_final = |cause: &String| cause == MEETS_LOAD_BUFFERING;
     let is_whole = json.inconclusive.is_empty()
         && json
             .sites
             .iter()
-            .all(|site| site.ordering.inconclusive.is_none());
+            .all(|site| site.ordering.inconclusive.as_ref().is_none_or(is_final));
     let text = match args.format {
         Format::Table => parts.join("\n\n"),
         Format::Json => serde_json::to_string_pretty(&json)?,

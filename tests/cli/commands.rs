@@ -82,6 +82,14 @@ fn the_audit_needs_all_of_single_writer_and_none_of_volatiles_seq_cst() {
 }
 
 #[test]
+fn the_audit_advises_nothing_where_load_buffering_is_in_play() {
+    let report = json("audit --variant histogram", 0);
+    let sites = items(&report, "sites");
+    assert!(sites.iter().all(|site| site["needed"] == true));
+    assert!(sites.iter().any(|site| site["inconclusive"].is_string()));
+}
+
+#[test]
 fn all_twelve_incidents_break_and_are_cured() {
     let report = json("incidents", 0);
     assert_eq!(items(&report, "incidents").len(), 12);
