@@ -1,0 +1,101 @@
+//! One model at one size: explores it, and turns what is found into verdicts.
+
+mod replay;
+mod searches;
+mod verdicts;
+mod weakening;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::counterexample::{Counterexample, Label, ReplayError, Saved};
+use super::finding::Finding;
+use super::settings::Settings;
+use super::vocabulary::Property;
+use crate::model::event::order::{Order, OrderSite};
+use crate::model::search::plan::ModelFn;
+
+pub(super) const NO_ACCESS: &str = "no model type was used: import the atomics and locks from \
+                         `accumulus::model::sync`, not from `std::sync`";
+pub(crate) const MEETS_LOAD_BUFFERING: &str = "the weaker ordering lets a load read a later store \
+    (load buffering), and only one such load per execution is explored";
+
+/// What a trial's outcomes mean.
+pub(crate) trait Judge<T>: Send + Sync {
+    /// One sentence on how `outcome` violates `property`, if it does.
+    fn violation(&self, outcome: &T, property: Property) -> Option<String>;
+    /// The parts of `outcome` that bear on `property`.
+    fn show(&self, outcome: &T, property: Property) -> Vec<String>;
+    /// Why a search that saw only these outcomes is no evidence.
+    fn doubt(&self, outcomes: &BTreeSet<&T>) -> Option<String>;
+    /// Whether a model whose threads share nothing is a mistake.
+    fn expects_a_race(&self) -> bool {
+        true
+    }
+    /// Why these outcomes, none of which violates `property`, do not show that it holds.
+    fn doubt_about(&self, _property: Property, _outcomes: &BTreeSet<&T>) -> Option<String> {
+        None
+    }
+}
+
+pub(crate) struct Trial<T> {
+    pub(crate) label: Label,
+    /// The same model, once for each spawn order.
+    pub(crate) orders: Vec<ModelFn<T>>,
+    pub(crate) properties: Vec<Property>,
+    pub(crate) judge: Arc<dyn Judge<T>>,
+    /// A panic with one of these in its message ends its thread, and is no failure.
+    pub(crate) expected_panics: Vec<String>,
+}
+
+/// A trial as it stands, before an audit weakens it.
+pub(crate) struct Survey {
+    pub(crate) findings: Vec<Finding>,
+    /// The orderings that were executed.
+    pub(crate) sites: BTreeSet<OrderSite>,
+    /// Whether the checker saw the accesses that `unsafe` code makes: some went through a model
+    /// `UnsafeCell`, and no atomic held a pointer.
+    pub(crate) sees_raw_memory: bool,
+}
+
+/// A [`Trial`] of any outcome type.
+pub(crate) trait AnyTrial {
+    fn run(&self, settings: &Settings, deadline: Instant) -> Vec<Finding>;
+    fn replay(&self, saved: &Saved) -> Result<Counterexample, ReplayError>;
+    fn survey(&self, settings: &Settings) -> Survey;
+    /// The first of `properties` to break with one ordering weakened, or why that is unknown.
+    fn weaken(
+        &self,
+        settings: &Settings,
+        weakening: (OrderSite, Order),
+        properties: &[Property],
+    ) -> Result<Option<Property>, String>;
+}
+
+impl<T: Ord + Send + 'static> AnyTrial for Trial<T> {
+    fn run(&self, settings: &Settings, deadline: Instant) -> Vec<Finding> {
+        let evidence = self.gather(settings, |engine| self.plan(settings, engine, deadline));
+        evidence
+            .into_iter()
+            .flat_map(|evidence| self.findings(evidence))
+            .collect()
+    }
+
+    fn replay(&self, saved: &Saved) -> Result<Counterexample, ReplayError> {
+        self.run_again(saved)
+    }
+
+    fn survey(&self, settings: &Settings) -> Survey {
+        self.as_it_stands(settings)
+    }
+
+    fn weaken(
+        &self,
+        settings: &Settings,
+        weakening: (OrderSite, Order),
+        properties: &[Property],
+    ) -> Result<Option<Property>, String> {
+        self.first_to_break(settings, weakening, properties)
+    }
+}
