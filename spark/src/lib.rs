@@ -3,24 +3,32 @@
 #![forbid(unsafe_code)]
 
 mod attempts;
+mod iterators;
 mod ledger;
 mod measures;
 mod partial;
 mod rows;
+mod sieve;
 mod sum;
 mod version_1;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::iterators::holds_iterator;
+    #[pymodule_export]
     use crate::ledger::{Ledger, Reading};
     #[pymodule_export]
     use crate::partial::{Partial, commit};
     #[pymodule_export]
-    use crate::rows::{PlainRows, holds_iterator, rank};
+    use crate::rows::{MeasuredRows, are_plain, count_none};
+    #[pymodule_export]
+    use crate::sieve::Sieve;
 
     #[pymodule_export]
-    const SEARCH_DEPTH: u8 = crate::rows::SEARCH_DEPTH;
+    const BATCH: usize = crate::rows::BATCH;
     #[pymodule_export]
-    const SEARCH_WIDTH: usize = crate::rows::SEARCH_WIDTH;
+    const SEARCH_DEPTH: u8 = crate::iterators::SEARCH_DEPTH;
+    #[pymodule_export]
+    const SEARCH_WIDTH: usize = crate::iterators::SEARCH_WIDTH;
 }

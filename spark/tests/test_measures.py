@@ -12,7 +12,7 @@ from fractions import Fraction
 from math import inf, nan
 
 import pytest
-from accumulus._task import BATCH
+from accumulus._native import BATCH
 from accumulus._transport import Inbox
 from accumulus.spark import Counts, Max, Min, Sample, Sum, Total
 from tasks import run_task, same, total_of

@@ -3,9 +3,11 @@
 import io
 import itertools
 from collections import namedtuple
+from types import SimpleNamespace
 
 import pytest
-from accumulus._task import BATCH
+from accumulus._native import BATCH
+from accumulus._task import measured
 from accumulus._transport import Inbox
 from accumulus.spark import Sample, Sum, Total
 from pyspark.sql import Row
@@ -117,6 +119,29 @@ def test_what_cannot_be_replayed_fails_clearly():
 def test_a_stop_iteration_in_the_measure_does_not_end_the_partition():
     with pytest.raises(RuntimeError, match="StopIteration"):
         passed([iter([]), iter([1])], next)
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        passed([[], [1]], lambda row: next(iter(row)))
+
+
+@pytest.mark.parametrize("fails_in_measure", [True, False])
+def test_a_job_that_swallows_an_error_commits_nothing(fails_in_measure):
+    def invert(row):
+        return 1 / row
+
+    inbox, total = Inbox(), Sum(invert if fails_in_measure else same)
+    source = [1, 0, 1] if fails_in_measure else map(invert, [1, 0, 1])
+    rows = measured([total], SimpleNamespace(add=inbox.extend), 0, source)
+    assert next(rows) == 1
+    with pytest.raises(ZeroDivisionError):
+        next(rows)
+    assert list(rows) == []
+    assert not Total(inbox, 1, total).complete
+
+
+def test_a_sample_takes_values_from_rows_with_and_without_iterators():
+    inbox, sample = Inbox(), Sample(lambda row: max(row, default=None), 5)
+    list(run_task([sample], [[1], iter([2]), iter([]), []], inbox))
+    assert sorted(Total(inbox, 1, sample).value) == [1, 2]
 
 
 def test_a_row_that_holds_itself_passes():

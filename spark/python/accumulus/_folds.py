@@ -14,7 +14,7 @@ from typing import Any
 
 from pyspark.serializers import CloudPickleSerializer
 
-from accumulus._native import Partial, rank
+from accumulus._native import Partial, Sieve, are_plain, count_none
 
 _dumps: Callable[[object], bytes] = CloudPickleSerializer().dumps  # type: ignore[no-untyped-call]
 
@@ -22,6 +22,14 @@ _dumps: Callable[[object], bytes] = CloudPickleSerializer().dumps  # type: ignor
 class Fold(ABC):
     def __init__(self, measure: Callable[[Any], Any]) -> None:
         self.measure = measure
+        self.batch: list[Any] = []
+        self.sieve: Sieve | None = None
+
+    def add(self, value: Any) -> None:
+        """What `MeasuredRows` does with a value, for the rows that it stops at."""
+        if self.sieve is not None:
+            self.sieve.offer(value)
+        self.batch.append(value)
 
     @abstractmethod
     def add_all(self, values: list[Any]) -> None: ...
@@ -79,6 +87,10 @@ class ExtremeFold(ObjectFold):
         self._best: list[Any] = []
 
     def add_all(self, values: list[Any]) -> None:
+        if values and are_plain(values):
+            self._note(values, skipped=0)
+            self._best = extreme(self._choose, [*self._best, self._choose(values)])
+            return
         present = [value for value in values if value is not None]
         self._note(values, skipped=len(values) - len(present))
         try:
@@ -122,30 +134,24 @@ class SampleFold(ObjectFold):
     """Keeps the items of the least ranks. A rank is a hash, so the order of rows plays no part."""
 
     def __init__(self, measure: Callable[[Any], Any], size: int) -> None:
+        super().__init__(measure)
         pickles: dict[int, bytes] = {}
         negated_ranks: list[int] = []  # A heap, with the greatest rank first.
-        bar = 2**64
 
-        # An item is pickled at once, before the job can change it, so the batch only says
-        # whether there was one.
-        def offer(row: Any) -> bool:
-            nonlocal bar
-            item = measure(row)
-            if item is None:
-                return False
-            if (its_rank := rank(item)) < bar and its_rank not in pickles:
-                pickles[its_rank] = _dumps(item)
-                heapq.heappush(negated_ranks, -its_rank)
+        def keep(rank: int, item: object) -> int:
+            if rank not in pickles:
+                # An item is pickled at once, before the job can change it.
+                pickles[rank] = _dumps(item)
+                heapq.heappush(negated_ranks, -rank)
                 if len(pickles) > size:
-                    bar = -heapq.heappop(negated_ranks)
-                    del pickles[bar]
-            return True
+                    del pickles[-heapq.heappop(negated_ranks)]
+            return -negated_ranks[0] if len(pickles) == size else 2**64 - 1
 
-        super().__init__(offer)
+        self.sieve = Sieve(keep)
         self._pickles = pickles
 
     def add_all(self, values: list[Any]) -> None:
-        self._note(values, skipped=len(values) - sum(values))
+        self._note(values, skipped=count_none(values))
 
     def finish(self) -> Partial:
         return self._partial(self._pickles, self._pickles)
