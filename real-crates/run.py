@@ -122,10 +122,12 @@ def weaken(
         ours_only = sum(n for (stock, own), n in counts.items() if own == "fails" != stock)
         looms_only = sum(n for (stock, own), n in counts.items() if stock == "fails" != own)
         both = counts["fails", "fails"]
-        rows.append(f"| {suite.name} | {counts.total()} | {both} | {ours_only} | {looms_only} |")
+        undecided = sum(n for (_, own), n in counts.items() if own not in ("passes", "fails"))
+        cells = [suite.name, counts.total(), both, ours_only, looms_only, undecided]
+        rows.append(f"| {' | '.join(map(str, cells))} |")
         sys.stdout.flush()
-    print("\n| Crate | Weakenings | Both catch | Only accumulus | Only loom |")
-    print("| --- | --- | --- | --- | --- |", *rows, sep="\n")
+    print("\n| Crate | Weakenings | Both catch | Only accumulus | Only loom | No verdict here |")
+    print("| --- | --- | --- | --- | --- | --- |", *rows, sep="\n")
 
 
 def matches_golden(name: str, result: Result, blesses: bool) -> bool:
