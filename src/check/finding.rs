@@ -129,7 +129,7 @@ impl Finding {
         &self.assumptions
     }
 
-    /// How many updates each writer made. It is 0 for a `Program`.
+    /// How many updates each writer made, or in `pairs` chose from. It is 0 for a `Program`.
     #[must_use]
     pub fn adds(&self) -> usize {
         self.label.adds

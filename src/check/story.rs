@@ -46,11 +46,10 @@ impl fmt::Display for Counterexample {
             });
         }
         let (property, label) = (self.saved.property, &self.saved.label);
-        write!(
-            f,
-            "`{property}` is violated: {label}\n{}\n\n{table}",
-            self.explanation
-        )?;
+        write!(f, "`{property}` is violated: {label}\n{}", self.explanation)?;
+        if !shown.is_empty() {
+            write!(f, "\n\n{table}")?;
+        }
         if shown.len() < self.trace.len() {
             let (shown, all) = (shown.len(), self.trace.len());
             write!(

@@ -37,9 +37,10 @@ pub(super) fn run(args: &AuditArgs) -> Outcome {
     let variants = chosen_variants(&args.variant);
     let job = |variant: &&Variant| {
         let subject = (variant.modelled)();
-        let scenarios = Scenario::ALL
-            .iter()
-            .filter(|one| !one.has_three_threads() && one.obstacle(&subject).is_none());
+        // The built-in inputs are all alike, so `pairs` would only repeat `two-writers`.
+        let scenarios = Scenario::ALL.iter().filter(|&&one| {
+            !one.has_three_threads() && one != Scenario::Pairs && one.obstacle(&subject).is_none()
+        });
         Job::Audit(
             scenarios
                 .map(|one| one.label(variant.name, one.share_of(ADDS), READS, false))

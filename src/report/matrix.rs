@@ -27,11 +27,14 @@ impl Mark {
         Self { word, standing }
     }
 
-    /// Of all engines and sizes together. The least welcome speaks for the rest.
+    /// Of all engines and sizes together. A surprise speaks for the rest. Failing that a violation
+    /// does, since it stands whatever other searches left open.
     pub(super) fn of_cell(cell: &[&Compared]) -> Option<Self> {
-        let worst = cell
-            .iter()
-            .max_by_key(|one| (one.standing(), one.finding.verdict))?;
+        let worst = cell.iter().max_by_key(|one| {
+            let (standing, verdict) = (one.standing(), one.finding.verdict);
+            let is_violated = verdict == Verdict::Violated;
+            (standing == Standing::Surprise, is_violated, standing)
+        })?;
         Some(Self::new(worst.finding.verdict.name(), worst.standing()))
     }
 

@@ -28,7 +28,8 @@ pub(crate) fn table(results: &Results) -> String {
     }
     if !matrix.recounts.is_empty() {
         parts.push(format!(
-            "Is a transformation's total right? Every history of {}.",
+            "Is a transformation's total right? Every history of {}.\n\
+             Each column is a rule against counting twice, which `accumulus list` explains.",
             recount::size()
         ));
         parts.push(coloured(&recounts(&matrix)));

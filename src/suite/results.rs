@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::recount::Recount;
 use super::standing::Standing;
-use crate::check::{Cause, Finding, Verdict};
+use crate::check::{Cause, Coverage, Finding, Verdict};
 
 /// The version of every JSON report.
 pub(crate) const REPORT_VERSION: u32 = 1;
@@ -41,13 +41,22 @@ impl Results {
         recounts: Vec<Recount>,
         impossible: Vec<(String, String)>,
     ) -> Self {
-        let compare = |finding: Finding| Compared {
-            expected: super::expected(&finding.label, finding.property),
-            finding,
+        // A bounded search may rightly miss the violation that another engine has shown.
+        let is_outdone = |one: &Finding| {
+            let shows_more = |other: &Finding| {
+                (&other.label, other.property) == (&one.label, one.property)
+                    && (other.verdict, one.verdict) == (Verdict::Violated, Verdict::Holds)
+            };
+            one.coverage == Coverage::Bounded && findings.iter().any(shows_more)
+        };
+        let compare = |finding: &Finding| Compared {
+            expected: super::expected(&finding.label, finding.property)
+                .filter(|_| !is_outdone(finding)),
+            finding: finding.clone(),
         };
         Self {
             version: REPORT_VERSION,
-            results: findings.into_iter().map(compare).collect(),
+            results: findings.iter().map(compare).collect(),
             recounts,
             impossible,
         }

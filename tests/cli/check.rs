@@ -214,3 +214,13 @@ fn a_wrong_call_gets_status_2_and_the_valid_choices() {
         );
     }
 }
+
+#[test]
+fn a_violation_stands_when_a_bounded_engine_misses_it() {
+    for (scenario, status) in [("two-writers", 0), ("heartbeat", 3)] {
+        let call = format!("check --scenario {scenario} --variant volatile --preemptions 0");
+        let table = run(&call, status);
+        let row = table.lines().nth(1).unwrap();
+        assert!(row.contains("violated") && !row.contains('!'), "{table}");
+    }
+}

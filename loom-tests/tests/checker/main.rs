@@ -15,6 +15,7 @@ mod model_types;
 mod no_silent_pass;
 mod once;
 mod own_types;
+mod pairs;
 mod parking_lot;
 mod properties;
 mod readme;

@@ -39,7 +39,7 @@ fn two_scrapes_at_once_count_the_same_growth_twice() {
     assert_eq!(failing(&report), ["two-readers"]);
     assert_eq!(report.violated(), [Exact, Consistent].into());
     let advice = ".scenarios([Scenario::Heartbeat, Scenario::Listener, Scenario::JobEnd, \
-                  Scenario::TwoWriters, Scenario::Contended])";
+                  Scenario::TwoWriters, Scenario::Contended, Scenario::Pairs])";
     assert!(report.to_string().contains(advice), "{report}");
     assert!(
         !report.to_string().contains("Property::RaceFree"),

@@ -10,7 +10,7 @@ use accumulus::model::cell::Cell;
 use accumulus::model::sync::atomic::{AtomicBool, AtomicU64};
 use accumulus::model::sync::{Arc, Mutex};
 use accumulus::model::{thread, thread_local};
-use loom_tests::{fault, race, real_outcomes, violation};
+use loom_tests::{fault, race, real_outcomes, violation, weak_outcomes};
 
 fn two_workers(add: fn(&AtomicU64)) -> u64 {
     let rows = AtomicU64::new(0);
@@ -175,4 +175,73 @@ fn a_thread_locals_destructor_races_with_others_and_ends_before_the_join() {
     };
     program(true).assert();
     assert!(violation(Invariant, &program(false)).contains("(0, 100)"));
+}
+
+/// Adds 1 to a total when it is dropped.
+struct AddOnDrop(Arc<AtomicU64>);
+
+impl Drop for AddOnDrop {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, SeqCst);
+    }
+}
+
+/// Adds 10 at once, and 1 more when this thread's locals are dropped.
+fn add_now_and_later(total: &Arc<AtomicU64>) {
+    thread_local!(static LATER: RefCell<Option<AddOnDrop>> = const { RefCell::new(None) });
+    LATER.set(Some(AddOnDrop(Arc::clone(total))));
+    total.fetch_add(10, Relaxed);
+}
+
+#[test]
+fn a_scope_waits_for_a_closure_and_only_a_join_waits_for_its_locals() {
+    fn total(joins: bool) -> u64 {
+        let total = Arc::new(AtomicU64::new(0));
+        thread::scope(|scope| {
+            let worker = scope.spawn(|| add_now_and_later(&total));
+            joins.then(|| worker.join().unwrap());
+        });
+        total.load(Relaxed)
+    }
+    assert_eq!(real_outcomes(|| total(true)), [11]);
+    assert_eq!(real_outcomes(|| total(false)), [10, 11]);
+    let program = Program::new(|| total(false)).invariant("all is flushed", |&total| total == 11);
+    assert!(violation(Invariant, &program).contains("10"));
+}
+
+#[test]
+fn a_scope_whose_threads_have_locals_still_notices_a_panic_and_a_deadlock() {
+    fn after_locals(then: fn()) {
+        let total = Arc::new(AtomicU64::new(0));
+        thread::scope(|scope| {
+            scope.spawn(|| (add_now_and_later(&total), then()));
+            scope.spawn(|| add_now_and_later(&total));
+        });
+    }
+    let panics = Program::new(|| after_locals(|| panic!("intended"))).expect_panic("intended");
+    assert!(violation(Completes, &panics).ends_with("a scoped thread panicked"));
+    let parks_for_ever = || loop {
+        thread::park();
+    };
+    let deadlock = fault(Completes, move || after_locals(parks_for_ever));
+    assert!(deadlock.starts_with("Deadlock"), "{deadlock}");
+}
+
+#[test]
+fn a_thread_is_finished_before_its_locals_are_dropped_and_after_a_panic() {
+    fn total(then: fn()) -> u64 {
+        let total = Arc::new(AtomicU64::new(0));
+        let theirs = Arc::clone(&total);
+        let worker = thread::spawn(move || (add_now_and_later(&theirs), then()));
+        while !worker.is_finished() {
+            thread::yield_now();
+        }
+        let seen = total.load(Relaxed);
+        drop(worker.join());
+        seen
+    }
+    // `is_finished` orders nothing, so even the add before it may be missed.
+    assert_eq!(weak_outcomes(|| total(|| {})), [0, 10, 11]);
+    let panics = Program::new(|| total(|| panic!("intended"))).expect_panic("intended");
+    assert_eq!(panics.outcomes().unwrap().set, [0, 10, 11].into());
 }

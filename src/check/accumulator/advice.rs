@@ -33,22 +33,26 @@ pub(super) fn on_default_scenarios(report: &Report, ran: &[Scenario]) -> Option<
     if report.violated().is_empty() {
         return None;
     }
-    let needs = |second: fn(Scenario) -> bool| {
-        failures(report).all(|one| Scenario::named(one.scenario()).is_some_and(second))
+    let advise = |is_optional: fn(Scenario) -> bool, what: &str, excuse: &str| {
+        let mut scenarios = failures(report).map(|one| Scenario::named(one.scenario()));
+        let rest: Vec<_> = ran.iter().filter(|&&one| !is_optional(one)).collect();
+        scenarios.all(|one| one.is_some_and(is_optional)).then(|| {
+            format!(
+                "At this size it fails only with {what}, which a check tries unless it names its \
+                 scenarios. If {excuse}, say so:\n    .scenarios([{}])",
+                paths("Scenario", &rest)
+            )
+        })
     };
-    let (role, second): (_, fn(Scenario) -> bool) = if needs(Scenario::has_two_writers) {
-        ("writer", Scenario::has_two_writers)
-    } else if needs(Scenario::has_two_readers) {
-        ("reader", Scenario::has_two_readers)
-    } else {
-        return None;
+    let is_pairs = |scenario| scenario == Scenario::Pairs;
+    let excuse = "two threads never make these updates at once";
+    let one_at_a_time = |role: &str, has_two| {
+        let excuse = format!("your type is for one {role} at a time");
+        advise(has_two, &format!("two {role}s"), &excuse)
     };
-    let rest: Vec<_> = ran.iter().filter(|&&one| !second(one)).collect();
-    Some(format!(
-        "It fails only with two {role}s, which a check tries unless it names its scenarios. If \
-         your type is for one {role} at a time, say so:\n    .scenarios([{}])",
-        paths("Scenario", &rest)
-    ))
+    advise(is_pairs, "this pair of updates", excuse)
+        .or_else(|| one_at_a_time("writer", Scenario::has_two_writers))
+        .or_else(|| one_at_a_time("reader", Scenario::has_two_readers))
 }
 
 fn failures(report: &Report) -> impl Iterator<Item = &Finding> {

@@ -39,6 +39,7 @@ pub(super) struct Reference {
     by_refusals: BTreeMap<u64, Properties>,
     /// How merging differs from adding.
     merge_flaw: Option<String>,
+    crashes: bool,
     /// Why the reference is not whole. Nothing can be judged then.
     failure: Option<String>,
 }
@@ -82,16 +83,28 @@ impl Reference {
             let properties = Properties::new(stage, (cast, turns), &finder, &runs);
             (refused, properties)
         };
-        let crash = (found.witnesses.get(&Wrong::Crash))
-            .map(|_| "the code panics or deadlocks on one thread".to_owned());
+        let crashes = found.witnesses.contains_key(&Wrong::Crash);
+        let crash = crashes.then(|| "the code panics or deadlocks on one thread".to_owned());
         Self {
             stage: Arc::clone(stage),
             cast,
             turns,
             by_refusals: runs.into_iter().map(properties).collect(),
             merge_flaw: comparisons.iter().find_map(|one| one.flaw(stage, &finder)),
+            crashes,
             failure: crash.or(found.limit.map(|limit| limit.to_string())),
         }
+    }
+
+    /// Whether some order of whole operations panics or deadlocks.
+    pub(super) fn crashes(&self) -> bool {
+        self.crashes
+    }
+
+    /// Why a violation among `observations` would have gone unnoticed.
+    pub(super) fn blindness(&self, observations: &BTreeSet<&Observation>) -> Option<String> {
+        let is_blind = observations.iter().any(|observation| observation.is_blind);
+        (self.failure.clone()).or_else(|| is_blind.then(|| NO_ACCESS.to_owned()))
     }
 
     fn updates(&self) -> usize {
@@ -185,11 +198,8 @@ impl Judge<Observation> for Reference {
     }
 
     fn doubt(&self, observations: &BTreeSet<&Observation>) -> Option<String> {
-        if self.failure.is_some() {
-            return self.failure.clone();
-        }
-        if observations.iter().any(|observation| observation.is_blind) {
-            return Some(NO_ACCESS.to_owned());
+        if let Some(blindness) = self.blindness(observations) {
+            return Some(blindness);
         }
         let is_all_refused =
             |one: &&Observation| one.refused.count_ones() as usize == self.updates();

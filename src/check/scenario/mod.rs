@@ -4,6 +4,7 @@ mod contended;
 mod job_end;
 mod listener;
 mod mailbox;
+mod pairs;
 mod polling;
 mod roles;
 mod two_writers;
@@ -15,11 +16,12 @@ use super::Property;
 use super::counterexample::Label;
 use super::reference::{Reference, Turns};
 use super::subject::{Cast, Observation, Stage, Subject, Via};
-use super::trial::Trial;
+use super::trial::{Judge, Trial};
 use super::vocabulary::named_enum;
 use crate::model::search::plan::ModelFn;
 #[cfg(feature = "cli")]
 pub(crate) use mailbox::Mailbox;
+use pairs::Pairs;
 use roles::Scene;
 
 named_enum! {
@@ -39,6 +41,8 @@ named_enum! {
         TwoReaders = "two-readers",
         /// Two threads add while a third reads.
         Contended = "contended",
+        /// Two threads make one update each, for every pair of updates and for each with itself.
+        Pairs = "pairs",
     }
 }
 
@@ -52,7 +56,7 @@ impl Scenario {
             Self::DriverRead => polling::play(scene, "event loop", &["driver thread"]),
             Self::Listener => listener::play(scene),
             Self::JobEnd => job_end::play(scene),
-            Self::TwoWriters => two_writers::play(scene),
+            Self::TwoWriters | Self::Pairs => two_writers::play(scene),
             Self::TwoReaders => polling::play(scene, "task", &["reader", "other reader"]),
             Self::Contended => contended::play(scene),
         }
@@ -65,7 +69,7 @@ impl Scenario {
             Self::DriverRead => (Via::Merge, 1, others, label.reads),
             Self::Listener => (Via::Merge, 1, 1, label.adds),
             Self::JobEnd => (Via::Merge, 1, 1, 0),
-            Self::TwoWriters => (Via::Add, 1 + others, 1, 0),
+            Self::TwoWriters | Self::Pairs => (Via::Add, 1 + others, 1, 0),
             Self::TwoReaders => (Via::Add, 1, 2, label.reads),
             Self::Contended => (Via::Add, 2, 1, label.reads),
         };
@@ -73,7 +77,7 @@ impl Scenario {
             via,
             writers,
             readers,
-            adds: label.adds,
+            adds: if self == Self::Pairs { 1 } else { label.adds },
             reads,
             // One read is enough to disturb the first reader, and each more multiplies the search.
             other_reads: if self.has_two_readers() {
@@ -90,7 +94,7 @@ impl Scenario {
     }
 
     pub(crate) fn has_two_writers(self) -> bool {
-        matches!(self, Self::TwoWriters | Self::Contended)
+        matches!(self, Self::TwoWriters | Self::Contended | Self::Pairs)
     }
 
     pub(crate) fn has_two_readers(self) -> bool {
@@ -112,9 +116,9 @@ impl Scenario {
         all.filter(can_judge).collect()
     }
 
-    /// How many of `adds` fall to each writer.
+    /// How many of `adds` fall to each writer. In `pairs` each makes any one of them all.
     pub(crate) fn share_of(self, adds: usize) -> usize {
-        if self.has_two_writers() {
+        if self.has_two_writers() && self != Self::Pairs {
             adds.div_ceil(2)
         } else {
             adds
@@ -124,8 +128,8 @@ impl Scenario {
     /// The most adds per writer, and the most reads, at which loom and shuttle are quick.
     pub(crate) fn small_size(self) -> (usize, usize) {
         match self {
-            Self::Listener | Self::TwoWriters | Self::TwoReaders | Self::Contended => (1, 1),
-            _ => (2, 2),
+            Self::Heartbeat | Self::DriverRead | Self::JobEnd => (2, 2),
+            _ => (1, 1),
         }
     }
 
@@ -160,7 +164,12 @@ impl Scenario {
         label: Label,
         deadline: Instant,
     ) -> Trial<Observation> {
-        let (stage, cast) = (Stage::new(subject), self.cast(&label));
+        let cast = self.cast(&label);
+        if self == Self::Pairs {
+            let pairs = Arc::new(Pairs::new(subject, cast, label.adds, deadline));
+            let judge = Arc::clone(&pairs);
+            return self.trial_of(label, judge, move |is_reversed| pairs.play(is_reversed));
+        }
         // Only the built-in sums are ever crowded. One order of their adds is as good as any, and
         // one of their readers stands for all.
         let turns = if self == Self::Listener || cast.writers > 2 {
@@ -168,25 +177,34 @@ impl Scenario {
         } else {
             Turns::Any
         };
-        let readers = if self.has_two_readers() { 2 } else { 1 };
+        let (stage, readers) = (Stage::new(subject), 1 + usize::from(self.has_two_readers()));
         let reference = Reference::new(&stage, Cast { readers, ..cast }, turns, deadline);
-
-        let order = |is_reversed| -> ModelFn<Observation> {
-            let stage = Arc::clone(&stage);
-            Arc::new(move || {
-                let (writers, readers) = stage.open(cast);
-                self.play(Scene {
-                    writers,
-                    readers,
-                    is_reversed,
-                })
+        self.trial_of(label, Arc::new(reference), move |is_reversed| {
+            let (writers, readers) = stage.open(cast);
+            self.play(Scene {
+                writers,
+                readers,
+                is_reversed,
             })
+        })
+    }
+
+    /// `play` is told whether the spawn order is reversed.
+    fn trial_of(
+        self,
+        label: Label,
+        judge: Arc<dyn Judge<Observation>>,
+        play: impl Fn(bool) -> Observation + Clone + Send + Sync + 'static,
+    ) -> Trial<Observation> {
+        let order = |is_reversed| -> ModelFn<Observation> {
+            let play = play.clone();
+            Arc::new(move || play(is_reversed))
         };
         Trial {
             properties: self.properties(label.reads),
             label,
             orders: vec![order(false), order(true)],
-            judge: Arc::new(reference),
+            judge,
             // The actors catch those of the subject.
             expected_panics: Vec::new(),
         }

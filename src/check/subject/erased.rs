@@ -121,6 +121,14 @@ impl Subject {
         &self.updates[number % self.updates.len()]
     }
 
+    /// Makes update `number`, or has it refused, with no note for a trace.
+    pub(crate) fn apply(&self, number: usize, writer: &mut Handle) {
+        self.attempt(|| match self.update(number) {
+            Update::Input(index) => (self.add)(writer, *index),
+            Update::Named(_, update) => update(writer),
+        });
+    }
+
     pub(crate) fn input(&self, index: usize) -> &str {
         &self.inputs[index % self.inputs.len()]
     }

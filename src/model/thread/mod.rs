@@ -1,5 +1,6 @@
 //! Stands in for [`std::thread`].
 
+mod end;
 mod handle;
 mod local;
 mod scope;

@@ -7,6 +7,7 @@ use std::panic::Location;
 use std::sync::Mutex;
 use std::{fmt, io};
 
+use super::end::End;
 use super::handle::Thread;
 use super::spawn::{Builder, JoinHandle};
 use crate::model::event::order::Site;
@@ -23,6 +24,7 @@ pub struct Scope<'scope, 'env: 'scope> {
 struct Spawned {
     parent: usize,
     number: usize,
+    end: Option<End>,
     /// The thread that has joined it by hand.
     joined_by: Option<usize>,
 }
@@ -70,7 +72,8 @@ where
     result
 }
 
-/// Joins a scope's threads, even while its body unwinds.
+/// Waits for a scope's threads, even while its body unwinds. As in std, their thread-locals may be
+/// dropped later.
 struct JoinAll<'a>(Option<&'a Mutex<Vec<Spawned>>>, Site);
 
 impl JoinAll<'_> {
@@ -82,15 +85,16 @@ impl JoinAll<'_> {
         // This thread's children, then theirs, and so on: an order that no schedule changes.
         let me = with(|state| state.current);
         let (mut family, mut next) = (vec![me], 0);
+        let mut panicked = Vec::new();
         while let Some(&parent) = family.get(next) {
             let children = unpoisoned(spawned)
                 .iter()
                 .filter(|it| it.parent == parent)
-                .map(|it| (it.number, it.joined_by))
+                .map(|it| (it.number, it.end, it.joined_by))
                 .collect::<Vec<_>>();
-            for (number, joined_by) in children {
-                if joined_by != Some(me) {
-                    threads::join(number, self.1);
+            for (number, end, joined_by) in children {
+                if joined_by != Some(me) && self.wait(number, end) {
+                    panicked.push(number);
                 }
                 family.push(number);
             }
@@ -105,16 +109,35 @@ impl JoinAll<'_> {
                 );
             }
         }
-        let unjoined = |it: &Spawned| {
-            it.joined_by.is_none() && with(|state| state.threads[it.number].has_panicked)
-        };
+        let unjoined = |it: &Spawned| it.joined_by.is_none() && panicked.contains(&it.number);
         unpoisoned(spawned).iter().any(unjoined)
+    }
+
+    /// Returns whether the thread panicked.
+    fn wait(&self, number: usize, end: Option<End>) -> bool {
+        if let Some(end) = end {
+            return end.wait(self.1);
+        }
+        threads::join(number, self.1);
+        with(|state| state.threads[number].has_panicked)
     }
 }
 
 impl Drop for JoinAll<'_> {
     fn drop(&mut self) {
         self.join();
+    }
+}
+
+/// Dropped as a scoped thread's closure ends. To join the thread is the same as to wait for that,
+/// unless it has thread-locals.
+struct LocalsOutliveScope;
+
+impl Drop for LocalsOutliveScope {
+    fn drop(&mut self) {
+        if with(|state| !state.me().locals.is_empty()) {
+            End::require();
+        }
     }
 }
 
@@ -162,13 +185,18 @@ impl Builder {
             return Ok(ScopedJoinHandle(Handle::Std(handle, thread), PhantomData));
         }
         let parent = with(|state| state.current);
-        // SAFETY: the scope joins the thread before it ends, even if the handle is forgotten. The
-        // thread gives up its share of the result before it ends.
+        let body = move || {
+            let _locals = LocalsOutliveScope;
+            body()
+        };
+        // SAFETY: the scope waits for the closure, even if the handle is forgotten, and the thread
+        // gives up its share of the result before that wait ends. Thread-locals borrow nothing.
         let handle = unsafe { self.spawn_unchecked(body) }?;
         let mut spawned = unpoisoned(&scope.spawned);
-        spawned.extend(handle.number().map(|number| Spawned {
+        spawned.extend(handle.modelled().map(|(number, end)| Spawned {
             parent,
             number,
+            end,
             joined_by: None,
         }));
         Ok(ScopedJoinHandle(

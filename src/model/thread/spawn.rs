@@ -6,29 +6,11 @@ use std::panic::Location;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
+use super::end::End;
 use super::handle::Thread;
-use crate::model::event::op::{Class, Effect, Method, StepKind};
-use crate::model::event::order::Order::{Relaxed, Release};
 use crate::model::rt::context::with;
-use crate::model::rt::object::{Fresh, Word};
-use crate::model::rt::rules::Lesson;
 use crate::model::rt::state::Body;
 use crate::model::rt::{self, threads, unpoisoned};
-
-/// The end of a thread is a store only in a model that calls `is_finished`.
-const THREAD_ENDS: &str = "the ends of threads";
-static FINISH: Method = Method::new(
-    "finish",
-    StepKind::Modify,
-    Class::Read(|_, _| Effect::Write(1)),
-)
-.ordered(Release, Relaxed);
-static IS_FINISHED: Method = Method::new(
-    "is_finished",
-    StepKind::Load,
-    Class::Read(|_, _| Effect::Read),
-)
-.or_else("is_finished", StepKind::Load);
 
 /// As [`std::thread::spawn`]. In a check, a panic in the thread is a violation.
 ///
@@ -121,16 +103,19 @@ impl Builder {
             });
         }
         let thread = Thread::modelled(threads::next_child_id(), self.name.as_deref());
-        let shows_end = with(|state| state.rules.visible.contains(THREAD_ENDS));
-        let end = shows_end.then(|| Word::new(Fresh::chain(0)));
+        let end = End::new();
         let (result, site) = (Arc::new(Mutex::new(None)), Location::caller());
         let (slot, own) = (Arc::clone(&result), thread.clone());
         let body: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
             own.make_current();
-            let value = body();
-            *unpoisoned(&slot) = Some(value);
-            drop(slot);
-            end.inspect(|end| _ = end.call(&FINISH, 0, site));
+            let run = move || {
+                let value = body();
+                *unpoisoned(&slot) = Some(value);
+            };
+            match end {
+                Some(end) => end.after(run, site),
+                None => run(),
+            }
         });
         // SAFETY: only the lifetime changes, and the caller vouches for it. After a crash the
         // thread never runs again.
@@ -166,7 +151,7 @@ enum Handle<T> {
     Model {
         number: usize,
         result: Arc<Mutex<Option<T>>>,
-        end: Option<Word>,
+        end: Option<End>,
     },
 }
 
@@ -188,11 +173,11 @@ impl<T> JoinHandle<T> {
         }
     }
 
-    /// The number of a model thread.
-    pub(super) fn number(&self) -> Option<usize> {
+    /// The number of a model thread, and its end.
+    pub(super) fn modelled(&self) -> Option<(usize, Option<End>)> {
         match self.inner {
             Handle::Std(_) => None,
-            Handle::Model { number, .. } => Some(number),
+            Handle::Model { number, end, .. } => Some((number, end)),
         }
     }
 
@@ -206,11 +191,9 @@ impl<T> JoinHandle<T> {
     pub fn is_finished(&self) -> bool {
         match &self.inner {
             Handle::Std(handle) => handle.is_finished(),
-            Handle::Model { end: Some(end), .. } => {
-                end.call(&IS_FINISHED, 0, Location::caller()) == 1
-            }
+            Handle::Model { end: Some(end), .. } => end.has_come(Location::caller()),
             Handle::Model { number, .. } => {
-                with(|state| state.lesson = Some(Lesson::Visible(THREAD_ENDS.to_owned())));
+                End::require();
                 // The search starts again, and this run only has to end.
                 rt::loops::hint();
                 with(|state| state.has_ended(*number))

@@ -13,10 +13,11 @@
 //!
 //! It does take time, and loom tests have bounds that were chosen to make loom just bearable. So
 //! for them the bound is *tight*. A spurious event, which loom hardly tries, counts as a preemption.
-//! Some reads may not be stale for free (see `timely`). And the whole graph may pass the bound only by the number of threads less two. That
-//! is the slack of Marmanis, Kokologiannakis and Vafeiadis (TACAS 2023): what a revisit deletes is
-//! the rest of each other thread's run, and all but one of those may cost a preemption. They prove
-//! it enough for interleavings. With stale reads and locks it is only tested.
+//! Some reads may not be stale for free (see `timely`). And the whole graph may pass the bound only
+//! by the number of threads less two. That is the slack of Marmanis, Kokologiannakis and Vafeiadis
+//! (TACAS 2023): what a revisit deletes is the rest of each other thread's run, and all but one of
+//! those may cost a preemption. They prove it enough for interleavings. With stale reads and locks
+//! it is only tested.
 
 use rustc_hash::FxHashMap;
 
