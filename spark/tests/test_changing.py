@@ -55,5 +55,4 @@ def test_one_job_per_partition_is_complete_and_says_that_it_is_pieced(sc):
     assert list(rdd.toLocalIterator()) == [1, 2, 4]
     assert (total.value, total.complete, total.pieced) == (7, True, True)
     rdd.count()
-    rdd.take(2)
     assert not total.snapshot().pieced

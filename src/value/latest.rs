@@ -156,11 +156,13 @@ impl<V: Value + PartialEq> Latest<V> {
         total
     }
 
-    /// Whether none of the first `partitions` partitions of `dataset` is missing or stale.
+    /// Whether `dataset` has just the first `partitions` partitions, and none is stale.
+    ///
+    /// One beyond them would be in the [`total`](Self::total). So a dataset that is split anew into
+    /// fewer partitions needs a new number.
     #[must_use]
     pub fn is_complete(&self, dataset: u64, partitions: u32) -> bool {
-        (0..partitions).all(|index| self.0.contains_key(&PartitionId::new(dataset, index)))
-            && self.stale(dataset).iter().all(|&index| index >= partitions)
+        self.of(dataset).map(|(index, _)| index).eq(0..partitions) && self.stale(dataset).is_empty()
     }
 
     /// Which of the first `partitions` partitions of `dataset` have no value, in order.
@@ -196,13 +198,17 @@ impl<V: Value + PartialEq> Latest<V> {
             .collect()
     }
 
-    /// Whether the values of `dataset` are pieced together from several computations, and not
-    /// known to have held at one time. That is harmless after a cache or a retry. But if the input
-    /// changed in between, no partition may have been computed again to show it.
+    /// Whether the values of `dataset` are not known to have all come from one computation. That is
+    /// harmless after a cache or a retry. But if the input changed in between, no partition may have
+    /// been computed again to show it.
+    ///
+    /// Of the computations that gave a partition its value, only the first and the last are kept. So
+    /// a whole computation that lies between two partial ones is not known to be whole.
     #[must_use]
     pub fn is_pieced(&self, dataset: u64) -> bool {
         let histories = || self.of(dataset).map(|(_, history)| history);
-        histories().map(|it| it.since).max() > histories().map(|it| it.last).min()
+        let gave_all = |one| histories().all(|it| [it.since, it.last].contains(&one));
+        (histories().next()).is_some_and(|first| !gave_all(first.since) && !gave_all(first.last))
     }
 
     pub(crate) fn without_partitions_of(mut self, other: &Self) -> Self {

@@ -74,6 +74,22 @@ fn halves_from_two_computations_are_pieced_until_one_covers_both() {
 }
 
 #[test]
+fn a_value_that_comes_back_is_not_known_to_have_held_in_between() {
+    assert!(after(&[(1, 0, 1), (2, 1, 20), (3, 0, 1)]).is_pieced(0));
+    assert!(!after(&[(1, 0, 1), (1, 1, 20), (3, 0, 1)]).is_pieced(0));
+}
+
+#[test]
+fn partitions_that_are_left_from_a_finer_split_make_a_total_incomplete() {
+    let coarser = after(&[(1, 0, 5), (1, 1, 5), (2, 0, 10)]);
+    assert_eq!(
+        (coarser.is_complete(0, 1), coarser.stale(0)),
+        (false, vec![1])
+    );
+    assert!(!after(&[(1, 0, 0), (1, 1, 5), (2, 0, 0)]).is_complete(0, 1));
+}
+
+#[test]
 fn datasets_are_judged_apart() {
     let mut latest = after(&[(1, 0, 1), (1, 1, 2), (2, 0, 10)]);
     let other = PartitionId::new(1, 0);

@@ -60,7 +60,7 @@ class _Partitions:
 
     @property
     def pieced(self) -> bool:
-        """Whether the partitions come from several computations, as after a cache or a retry.
+        """Whether the partitions may come from several computations, as after a cache or a retry.
 
         If the input changed between those, no partition may have been computed again to show it.
         """
