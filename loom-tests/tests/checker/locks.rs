@@ -2,12 +2,13 @@
 
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
+use accumulus::check::Property::Completes;
 use accumulus::check::{Engine, Program};
 use accumulus::model::cell::Cell;
 use accumulus::model::sync::atomic::{AtomicBool, AtomicU64};
-use accumulus::model::sync::{Arc, Barrier, Mutex, Once, RwLock};
+use accumulus::model::sync::{Arc, Barrier, Condvar, Mutex, Once, RwLock};
 use accumulus::model::thread;
-use loom_tests::{race, real_outcomes, weak_outcomes};
+use loom_tests::{race, real_outcomes, violation, weak_outcomes};
 
 /// Whether `looks_undone` can be true once a flag, which is raised after `act`, has been seen.
 fn can_lag<T: Send + Sync + 'static>(
@@ -141,4 +142,24 @@ fn a_barrier_has_one_leader_and_orders_what_came_before_it() {
             .explanation()
             .starts_with("Deadlock")
     );
+}
+
+#[test]
+fn to_notify_one_of_two_waiters_is_a_deadlock_whose_trace_replays() {
+    fn open(wake: fn(&Condvar), holds_lock: bool) {
+        let (is_open, opened) = (Mutex::new(false), Condvar::new());
+        let wait = || drop(opened.wait_while(is_open.lock().unwrap(), |is_open| !*is_open));
+        thread::scope(|scope| {
+            (0..2).for_each(|_| drop(scope.spawn(wait)));
+            let mut guard = is_open.lock().unwrap();
+            *guard = true;
+            let _held = holds_lock.then_some(guard);
+            wake(&opened);
+        });
+    }
+    for holds_lock in [false, true] {
+        Program::new(move || open(Condvar::notify_all, holds_lock)).assert();
+        let one = Program::new(move || open(Condvar::notify_one, holds_lock));
+        assert!(violation(Completes, &one).starts_with("Deadlock"));
+    }
 }

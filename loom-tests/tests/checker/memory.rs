@@ -167,3 +167,19 @@ fn a_raw_cell_holds_only_where_its_accesses_are_ordered_or_change_nothing() {
     }
     assert_inconclusive(&report(false, 1), "`with_mut`");
 }
+
+#[test]
+fn a_report_says_when_a_static_may_hide_a_leak() {
+    static KEPT: Mutex<Option<Arc<u8>>> = Mutex::new(None);
+    let mentions_a_leak = |keeps: bool| {
+        let report = Program::new(move || {
+            let keep = move || *KEPT.lock().unwrap() = keeps.then(|| Arc::new(1));
+            thread::scope(|scope| (drop(scope.spawn(keep)), keep()));
+        })
+        .run();
+        report.assert();
+        let assumptions = report.findings()[0].assumptions();
+        assumptions.iter().any(|it| it.contains("held by a static"))
+    };
+    assert_eq!([true, false].map(mentions_a_leak), [true, false]);
+}

@@ -8,7 +8,7 @@ use accumulus::check::Program;
 use accumulus::check::Property::{Completes, Invariant};
 use accumulus::model::cell::Cell;
 use accumulus::model::sync::atomic::{AtomicBool, AtomicU64};
-use accumulus::model::sync::{Arc, Mutex};
+use accumulus::model::sync::{Arc, Mutex, mpsc};
 use accumulus::model::{thread, thread_local};
 use loom_tests::{fault, race, real_outcomes, violation, weak_outcomes};
 
@@ -244,4 +244,122 @@ fn a_thread_is_finished_before_its_locals_are_dropped_and_after_a_panic() {
     assert_eq!(weak_outcomes(|| total(|| {})), [0, 10, 11]);
     let panics = Program::new(|| total(|| panic!("intended"))).expect_panic("intended");
     assert_eq!(panics.outcomes().unwrap().set, [0, 10, 11].into());
+}
+
+#[test]
+fn a_local_with_no_destructor_outlives_those_with_one() {
+    thread_local! {
+        static COUNT: std::cell::Cell<u64> = const { std::cell::Cell::new(0) };
+        static FLUSH: RefCell<Option<FlushCount>> = const { RefCell::new(None) };
+    }
+    struct FlushCount(Arc<AtomicU64>);
+    impl Drop for FlushCount {
+        fn drop(&mut self) {
+            self.0.store(COUNT.get(), SeqCst);
+        }
+    }
+    let model = || {
+        let total = Arc::new(AtomicU64::new(0));
+        let flush = FlushCount(Arc::clone(&total));
+        let worker = thread::spawn(|| (FLUSH.set(Some(flush)), COUNT.set(3)));
+        worker.join().unwrap();
+        total.load(SeqCst)
+    };
+    assert_eq!(real_outcomes(model), [3]);
+}
+
+#[test]
+fn join_gives_what_the_thread_panicked_with() {
+    let program = Program::new(|| {
+        let seen = Arc::new(AtomicU64::new(0));
+        let theirs = Arc::clone(&seen);
+        let worker = thread::spawn(move || panic!("intended {}", theirs.load(SeqCst)));
+        seen.store(1, SeqCst);
+        *worker.join().unwrap_err().downcast::<String>().unwrap()
+    });
+    let messages = program.expect_panic("intended").outcomes().unwrap().set;
+    assert_eq!(Vec::from_iter(messages), ["intended 0", "intended 1"]);
+}
+
+#[test]
+fn a_result_that_nobody_joins_is_dropped_by_its_thread_or_with_its_handle() {
+    let model = || {
+        let total = Arc::new(AtomicU64::new(0));
+        let at_once = thread::scope(|scope| {
+            drop(scope.spawn(|| AddOnDrop(Arc::clone(&total))));
+            total.load(SeqCst)
+        });
+        (at_once, total.load(Relaxed))
+    };
+    assert_eq!(real_outcomes(model), [(0, 1), (1, 1)]);
+
+    struct Locks<'a>(&'a Mutex<()>);
+    impl Drop for Locks<'_> {
+        fn drop(&mut self) {
+            drop(self.0.lock());
+        }
+    }
+    let detaches_under_the_lock = || {
+        let lock = Mutex::new(());
+        thread::scope(|scope| {
+            let _held = lock.lock();
+            drop(scope.spawn(|| Locks(&lock)));
+        });
+    };
+    assert!(fault(Completes, detaches_under_the_lock).starts_with("Deadlock"));
+}
+
+#[test]
+fn a_destructor_that_only_asks_about_its_thread_may_run_in_either() {
+    thread_local!(static RETURNED: std::cell::Cell<u8> = const { std::cell::Cell::new(0) });
+    struct OnDrop<F: Fn()>(AtomicU64, F);
+    impl<F: Fn()> Drop for OnDrop<F> {
+        fn drop(&mut self) {
+            self.1();
+        }
+    }
+    fn share(on_drop: impl Fn() + Send + Sync + 'static) {
+        let mine = Arc::new(OnDrop(AtomicU64::new(0), on_drop));
+        let theirs = Arc::clone(&mine);
+        let worker = thread::spawn(move || theirs.0.store(1, SeqCst));
+        mine.0.load(SeqCst);
+        drop(mine);
+        worker.join().unwrap();
+    }
+    let pool = || (share(|| RETURNED.set(1)), RETURNED.take()).1;
+    assert_eq!(real_outcomes(pool), [0, 1]);
+    let bound_to_its_thread = || {
+        let home = thread::current().id();
+        share(move || assert!(thread::current().id() == home, "dropped elsewhere"));
+    };
+    assert!(fault(Completes, bound_to_its_thread).ends_with("dropped elsewhere"));
+}
+
+#[test]
+fn a_wait_on_a_channel_or_a_scope_may_use_up_the_token_of_a_later_park() {
+    /// A worker makes `wait` and then parks until it is told to stop.
+    fn stops(wait: fn(&mpsc::Receiver<()>), looks_again: bool) {
+        let (stop, (sender, receiver)) = (Arc::new(AtomicBool::new(false)), mpsc::channel());
+        let theirs = Arc::clone(&stop);
+        let worker = thread::spawn(move || {
+            if !theirs.load(Acquire) {
+                wait(&receiver);
+                match looks_again {
+                    true => park_until(&theirs),
+                    false => thread::park(),
+                }
+            }
+        });
+        stop.store(true, Release);
+        worker.thread().unpark();
+        drop(sender);
+        worker.join().unwrap();
+    }
+    let receives = |receiver: &mpsc::Receiver<()>| _ = receiver.recv();
+    let scopes = |_: &mpsc::Receiver<()>| thread::scope(|scope| drop(scope.spawn(|| {})));
+    for wait in [receives, scopes] {
+        assert!(fault(Completes, move || stops(wait, false)).starts_with("Deadlock"));
+        Program::new(move || stops(wait, true)).assert();
+    }
+    Program::new(|| stops(|receiver| _ = receiver.try_recv(), false)).assert();
 }

@@ -161,9 +161,9 @@ impl Replayer<'_> {
                     .find(|step| step.0 == thread)
             };
             let is_hidden = match op.method.class {
-                Class::Spurious | Class::Choose => {
-                    next().is_some_and(|step| Some(step.1) != op.method.step)
-                }
+                Class::Spurious => next().is_some_and(|step| step.1 != StepKind::Spurious),
+                // Even a thread's last choice is made, as others may wait for what follows it.
+                Class::Choose => next().is_none_or(|step| step.1 != StepKind::Choose),
                 _ => op.method.step.is_none(),
             };
             if !is_hidden || self.execution.is_over() || self.execution.state().is_blocked(&op) {

@@ -4,9 +4,9 @@
 //! steps, those changes would multiply the graphs for nothing. So they start out quiet, and only
 //! leave a mark. The search starts again, for that type of `Arc`, as soon as a thread could tell:
 //!
-//! - If a destructor takes a step, and some owner's change does not happen before it, then another
-//!   order would run it in another thread. Drops become steps. Clones need not: each comes before
-//!   the drops of both its handles, so the order of the drops alone decides which is last.
+//! - If a destructor takes a step or asks about its thread, and some owner's change does not happen
+//!   before it, then another order would run it in another thread. Drops become steps. Clones need
+//!   not: each comes before the drops of both its handles, so the drops alone decide which is last.
 //! - If a thread looks at a count that another may still change, every change becomes a step.
 
 use std::any::Any;
@@ -117,6 +117,14 @@ pub(crate) fn end_life<R>(
 }
 
 impl State {
+    /// The current thread does something for which it matters which thread it is.
+    #[inline]
+    pub(crate) fn depend_on_thread(&mut self) {
+        if let Some((type_name, _)) = self.me().drops_by_chance {
+            self.lesson = Some(Lesson::Visible(format!("drops of Arc<{type_name}>")));
+        }
+    }
+
     fn count_step(&mut self, address: usize, usage: Use) -> Option<Word> {
         let Counts {
             visibility,
@@ -172,11 +180,17 @@ impl State {
 
     /// The first `Arc` whose value is still alive, unless a static may hold it.
     pub(crate) fn leak(&self) -> Option<Crash> {
-        let alive = self
-            .arcs
-            .values()
-            .filter(|it| it.remains.is_none() && !self.has_statics);
+        let alive = self.live_arcs().filter(|_| !self.has_statics);
         let first = alive.min_by_key(|counts| counts.serial)?;
         Some(Crash::Leak(first.type_name, first.site))
+    }
+
+    /// Whether an `Arc` is still alive, and is taken for no leak only because of a static.
+    pub(crate) fn may_hide_leak(&self) -> bool {
+        self.has_statics && self.live_arcs().next().is_some()
+    }
+
+    fn live_arcs(&self) -> impl Iterator<Item = &Counts> {
+        self.arcs.values().filter(|it| it.remains.is_none())
     }
 }

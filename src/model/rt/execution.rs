@@ -315,7 +315,7 @@ fn live(body: Option<Body>) {
     // Unwind safety: after an unexpected panic nothing of the execution runs again.
     let attempt = |part: Body| {
         let result = catch_unwind(AssertUnwindSafe(part));
-        result.map_or_else(|payload| panics::caught(&*payload), |()| true)
+        result.map_or_else(panics::caught, |()| true)
     };
     if body.is_some_and(attempt) {
         attempt(Box::new(threads::drop_locals));

@@ -106,4 +106,6 @@ pub(crate) enum Assumption {
     OnePromise,
     #[error("a turn that calls `hint::wasted_turn` changes nothing")]
     WastedTurns,
+    #[error("an `Arc` that is left at the end is held by a static, and is no leak")]
+    HeldByStatic,
 }

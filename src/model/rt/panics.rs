@@ -33,9 +33,10 @@ pub(crate) fn install_hook(first: impl FnOnce()) {
 }
 
 /// Handles what a model thread unwound with. Returns whether the panic is an expected one.
-pub(super) fn caught(payload: &(dyn Any + Send)) -> bool {
+pub(super) fn caught(payload: Box<dyn Any + Send>) -> bool {
     with(|state| {
-        let (thread, message) = (state.current, panic_message(payload));
+        let (thread, message) = (state.current, panic_message(&*payload));
+        state.me().payload = Some(payload);
         let recorded = state.me().panic.take().map(|(_, panic)| panic);
         let site = recorded.and_then(|panic| panic.site);
         let panic = Panic {

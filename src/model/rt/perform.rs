@@ -4,7 +4,6 @@ use std::backtrace::Backtrace;
 
 use super::context::with;
 use super::fiber;
-use super::rules::Lesson;
 use super::state::State;
 use crate::model::event::op::{Class, Op};
 use crate::model::event::order::{OrderSite, Role};
@@ -69,9 +68,7 @@ impl State {
             me.hints = 0;
         }
         me.pending = Some(op);
-        if let Some((type_name, _)) = me.drops_by_chance {
-            self.lesson = Some(Lesson::Visible(format!("drops of Arc<{type_name}>")));
-        }
+        self.depend_on_thread();
         self.coast.as_ref()?;
         self.coast_through(&op)
     }

@@ -69,6 +69,10 @@ pub(crate) struct Thread {
     pub(super) is_joined: bool,
     /// Whether it ended with a panic that was expected.
     pub(crate) has_panicked: bool,
+    /// What it panicked with, until it is joined.
+    pub(crate) payload: Option<Box<dyn Any + Send>>,
+    /// Whether it has made a wait that std makes by parking.
+    pub(crate) may_have_parked: bool,
     /// What its pending spawn will start.
     pub(super) child: Option<(Option<String>, Body)>,
 

@@ -129,12 +129,12 @@ impl<T: Ord + Send + 'static> Part<T> {
             None => None,
         };
         execution.drop_lazy_statics();
-        if self.plan.rules.reports_leaks
-            && is_shown
-            && is_sound
-            && execution.state().leak().is_some()
-        {
-            self.confirm_leak(execution, spare);
+        if self.plan.rules.reports_leaks && is_shown && is_sound {
+            if execution.state().leak().is_some() {
+                self.confirm_leak(execution, spare);
+            } else if is_complete && execution.state().may_hide_leak() {
+                self.note(|findings| _ = findings.assumptions.insert(Assumption::HeldByStatic));
+            }
         }
         self.take_faults(&execution.state(), ending.shown);
     }

@@ -7,9 +7,13 @@ use std::time::Duration;
 use super::token;
 use crate::model::event::op::{Class, Effect, Method, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed};
+use crate::model::event::order::Site;
 use crate::model::rt::context::{try_with, with};
-use crate::model::rt::loops;
 use crate::model::rt::object::{Fresh, Word};
+use crate::model::rt::rules::Lesson;
+use crate::model::rt::{loops, marks};
+
+const HIDDEN_PARKS: &str = "the parks in channels and scopes";
 
 static PARK_BRIEFLY: Method =
     Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
@@ -86,6 +90,7 @@ impl Thread {
 #[must_use]
 pub fn current() -> Thread {
     let known = try_with(|state| {
+        state.depend_on_thread();
         let me = state.me();
         (me.handle.as_ref().and_then(|it| it.downcast_ref().cloned())).ok_or(me.id)
     });
@@ -105,7 +110,29 @@ pub fn current() -> Thread {
 pub fn park() {
     match current().0 {
         Inner::Std(_) => std::thread::park(),
-        Inner::Model { token, .. } => token::take(token, Some(Location::caller())),
+        Inner::Model { token, .. } => {
+            with(|state| {
+                if state.me().may_have_parked && !state.rules.visible.contains(HIDDEN_PARKS) {
+                    state.lesson = Some(Lesson::Visible(HIDDEN_PARKS.to_owned()));
+                }
+            });
+            token::take(token, Some(Location::caller()));
+        }
+    }
+}
+
+/// Follows a wait that std makes by parking, and that may so have used up the thread's token. It is
+/// a choice only once some thread has gone on to call [`park`].
+pub(in crate::model) fn may_have_parked(site: Site) {
+    let is_choice = with(|state| {
+        state.me().may_have_parked = true;
+        state.rules.visible.contains(HIDDEN_PARKS)
+    });
+    if is_choice
+        && marks::choose(2) == 1
+        && let Inner::Model { token, .. } = current().0
+    {
+        token.call(&PARK_BRIEFLY, 0, site);
     }
 }
 

@@ -3,6 +3,7 @@
 #![expect(unsafe_code, reason = "a value is lent out of the execution's state")]
 
 use std::cell::{Cell, RefCell};
+use std::mem::needs_drop;
 use std::{fmt, ptr};
 
 use crate::model::rt::context::{try_with, with};
@@ -68,6 +69,7 @@ impl<T: 'static> LocalKey<T> {
     pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, access: F) -> Result<R, AccessError> {
         let key = ptr::from_ref(self).addr();
         let find = |state: &mut State| {
+            state.depend_on_thread();
             let (_, value) = state.me().locals.iter().find(|(it, _)| *it == key)?;
             Some(
                 value
@@ -81,7 +83,11 @@ impl<T: 'static> LocalKey<T> {
         };
         if slot.is_none() {
             let value = Box::new((self.initialise)());
-            with(|state| state.me().locals.push_back((key, Some(value))));
+            // Locals are dropped from the back. One with no destructor stays usable, as in std.
+            with(|state| match needs_drop::<T>() {
+                true => state.me().locals.push_back((key, Some(value))),
+                false => state.me().locals.push_front((key, Some(value))),
+            });
             slot = with(find);
         }
         // SAFETY: the value is boxed, and is dropped only by this thread, after its body has ended

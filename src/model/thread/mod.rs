@@ -3,6 +3,7 @@
 mod end;
 mod handle;
 mod local;
+mod packet;
 mod scope;
 mod spawn;
 pub(super) mod token;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use super::rt::context::try_with;
 use super::rt::loops;
 use super::rt::state::State;
+pub(super) use handle::may_have_parked;
 pub use handle::{Thread, ThreadId, current, park, park_timeout};
 pub use local::{AccessError, LocalKey};
 pub use scope::{Scope, ScopedJoinHandle, scope};
@@ -37,5 +39,9 @@ pub fn sleep(duration: Duration) {
 /// As [`std::thread::panicking`], which in a check speaks for all model threads at once.
 #[must_use]
 pub fn panicking() -> bool {
-    try_with(State::is_unwinding).unwrap_or_else(std::thread::panicking)
+    let is_unwinding = |state: &mut State| {
+        state.depend_on_thread();
+        state.is_unwinding()
+    };
+    try_with(is_unwinding).unwrap_or_else(std::thread::panicking)
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::{fmt, io};
 
 use super::end::End;
-use super::handle::Thread;
+use super::handle::{Thread, may_have_parked};
 use super::spawn::{Builder, JoinHandle};
 use crate::model::event::order::Site;
 use crate::model::rt::context::with;
@@ -108,6 +108,9 @@ impl JoinAll<'_> {
                         .map(|it| it.parent),
                 );
             }
+        }
+        if unpoisoned(spawned).iter().any(|it| it.joined_by.is_none()) {
+            may_have_parked(self.1);
         }
         let unjoined = |it: &Spawned| it.joined_by.is_none() && panicked.contains(&it.number);
         unpoisoned(spawned).iter().any(unjoined)

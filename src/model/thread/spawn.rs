@@ -3,14 +3,14 @@
 #![expect(unsafe_code, reason = "a scoped thread borrows from its parent")]
 
 use std::panic::Location;
-use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
 use super::end::End;
 use super::handle::Thread;
+use super::packet::{Inbox, packet};
 use crate::model::rt::context::with;
 use crate::model::rt::state::Body;
-use crate::model::rt::{self, threads, unpoisoned};
+use crate::model::rt::{self, threads};
 
 /// As [`std::thread::spawn`]. In a check, a panic in the thread is a violation.
 ///
@@ -104,14 +104,11 @@ impl Builder {
         }
         let thread = Thread::modelled(threads::next_child_id(), self.name.as_deref());
         let end = End::new();
-        let (result, site) = (Arc::new(Mutex::new(None)), Location::caller());
-        let (slot, own) = (Arc::clone(&result), thread.clone());
+        let (own, site) = (thread.clone(), Location::caller());
+        let (outbox, result) = packet(end, site);
         let body: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
             own.make_current();
-            let run = move || {
-                let value = body();
-                *unpoisoned(&slot) = Some(value);
-            };
+            let run = move || outbox.send(body());
             match end {
                 Some(end) => end.after(run, site),
                 None => run(),
@@ -150,7 +147,7 @@ enum Handle<T> {
     Std(std::thread::JoinHandle<T>),
     Model {
         number: usize,
-        result: Arc<Mutex<Option<T>>>,
+        result: Inbox<T>,
         end: Option<End>,
     },
 }
@@ -167,8 +164,10 @@ impl<T> JoinHandle<T> {
             Handle::Std(handle) => handle.join(),
             Handle::Model { number, result, .. } => {
                 threads::join(number, Location::caller());
-                let result = unpoisoned(&result).take();
-                result.ok_or_else(|| Box::new("the thread panicked") as _)
+                result.receive().ok_or_else(|| {
+                    let payload = with(|state| state.threads[number].payload.take());
+                    payload.expect("a thread with no result has panicked")
+                })
             }
         }
     }

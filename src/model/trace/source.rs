@@ -123,6 +123,7 @@ impl Sources {
         while before.trim_start().starts_with('.') {
             before = format!("{}{}", lines.pop()?.trim_end(), before.trim_start());
         }
+        lines.push(&before);
         Some(Call {
             receiver: last_expression(before.strip_suffix('.')?)?.to_owned(),
             self_type: lines.iter().rev().find_map(|line| implemented_type(line)),
@@ -156,10 +157,9 @@ fn implemented_type(line: &str) -> Option<String> {
             kept
         })
         .collect::<String>();
-    let words = outside_brackets.strip_prefix(' ')?.split_whitespace();
-    let path = words
-        .take_while(|word| *word != "where" && !word.starts_with('{'))
-        .last()?;
+    let header = outside_brackets.strip_prefix(' ')?.split('{').next()?;
+    let words = header.split_whitespace();
+    let path = words.take_while(|word| *word != "where").last()?;
     Some(path.rsplit("::").next()?.to_owned())
 }
 
@@ -180,7 +180,7 @@ mod tests {
     #[test]
     fn an_impl_names_its_type() {
         let found = [
-            "impl Mean {",
+            "impl Mean{ fn add(&self) {",
             "unsafe impl<F: Fn() -> u8> Sync for a::Mean<F> where",
             "implied",
         ];

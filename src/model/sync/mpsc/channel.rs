@@ -18,6 +18,7 @@ use crate::model::event::order::Order::{AcqRel, Acquire, Relaxed, SeqCst};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Word};
 use crate::model::rt::{self, loops, unpoisoned};
+use crate::model::thread::may_have_parked;
 
 /// The bits of the channel's word.
 const LENGTH: u64 = (1 << 32) - 1;
@@ -148,6 +149,14 @@ impl<T> Channel<T> {
     }
 
     pub(super) fn send(&self, value: T, waits: bool, site: Site) -> Result<(), TrySendError<T>> {
+        let sent = self.push(value, waits, site);
+        if waits && self.capacity.is_some() {
+            may_have_parked(site);
+        }
+        sent
+    }
+
+    fn push(&self, value: T, waits: bool, site: Site) -> Result<(), TrySendError<T>> {
         let message = Word::new(Fresh::chain(0));
         message.call(&MARK, SENT, site);
         let room = self.capacity.map_or(LENGTH, |it| LENGTH.min(it as u64));
@@ -204,11 +213,15 @@ impl<T> Channel<T> {
             };
             found = self.word.call(method, 0, site);
         }
-        match (found & LENGTH, found & NO_SENDER) {
+        let received = match (found & LENGTH, found & NO_SENDER) {
             (0, 0) => Err(TryRecvError::Empty),
             (0, _) => Err(TryRecvError::Disconnected),
             _ => Ok(self.take().expect("the word counts the queue")),
+        };
+        if patience != Patience::None {
+            may_have_parked(site);
         }
+        received
     }
 
     pub(super) fn add_sender(&self) {
