@@ -18,6 +18,7 @@ mod own_types;
 mod pairs;
 mod parking_lot;
 mod properties;
+mod random_waits;
 mod readme;
 mod saved_single_writer;
 mod scenarios;
