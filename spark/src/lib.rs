@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::partial::{Partial, commit};
     #[pymodule_export]
-    use crate::rows::{MeasuredRows, are_plain, count_none};
+    use crate::rows::{MeasuredRows, are_plain, count_none, has_nan_in_tuple};
     #[pymodule_export]
     use crate::sieve::Sieve;
 

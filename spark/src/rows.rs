@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyString};
+use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyString, PyTuple};
 
 use crate::iterators::{SEARCH_DEPTH, search};
 use crate::sieve::Sieve;
@@ -19,6 +19,17 @@ struct Fold {
     sieve: Option<Py<Sieve>>,
 }
 
+impl Fold {
+    #[inline]
+    fn add(&self, row: &Bound<'_, PyAny>) -> PyResult<()> {
+        let value = self.measure.bind(row.py()).call1((row,))?;
+        if let Some(sieve) = &self.sieve {
+            sieve.get().offer(&value)?;
+        }
+        self.batch.bind(row.py()).append(value)
+    }
+}
+
 /// Measures rows and passes them on. It ends when the batches are full, at a row that holds an
 /// iterator, and at an error.
 #[pyclass(frozen, module = "accumulus._native")]
@@ -26,7 +37,8 @@ pub(crate) struct MeasuredRows {
     rows: Py<PyIterator>,
     folds: Vec<Fold>,
     is_quick: bool,
-    stopped_at: OnceLock<PyResult<Py<PyAny>>>,
+    held: OnceLock<Py<PyAny>>,
+    error: OnceLock<PyErr>,
 }
 
 #[pymethods]
@@ -37,17 +49,21 @@ impl MeasuredRows {
             rows,
             folds,
             is_quick,
-            stopped_at: OnceLock::new(),
+            held: OnceLock::new(),
+            error: OnceLock::new(),
         }
     }
 
-    /// The row that holds an iterator, or `None` if there has been none.
-    ///
-    /// An error is raised here and not by `__next__`, where a measure's `StopIteration` would pass
-    /// for the end of the rows, and where the job could catch an error and go on without its row.
-    fn stopped_at(&self, py: Python<'_>) -> PyResult<Option<&Py<PyAny>>> {
-        let stop = self.stopped_at.get().map(Result::as_ref).transpose();
-        stop.map_err(|error| error.clone_ref(py))
+    /// A list of the row that it stopped at and did not pass on, if there is one.
+    #[getter]
+    fn held(&self) -> Vec<&Py<PyAny>> {
+        Vec::from_iter(self.held.get())
+    }
+
+    /// An error is raised here, since from `__next__` a measure's `StopIteration` would pass for the
+    /// end of the rows.
+    fn raise_error(&self, py: Python<'_>) -> PyResult<()> {
+        self.error.get().map_or(Ok(()), |it| Err(it.clone_ref(py)))
     }
 
     fn __iter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -56,7 +72,7 @@ impl MeasuredRows {
 
     fn __next__<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyAny>> {
         self.step(py).unwrap_or_else(|error| {
-            self.stopped_at.get_or_init(|| Err(error));
+            self.error.get_or_init(|| error);
             None
         })
     }
@@ -73,16 +89,11 @@ impl MeasuredRows {
             return Ok(None);
         };
         if search(&row, SEARCH_DEPTH, self.is_quick) {
-            self.stopped_at.get_or_init(|| Ok(row.unbind()));
+            self.held.get_or_init(|| row.unbind());
             return Ok(None);
         }
-        for fold in &self.folds {
-            let value = fold.measure.bind(py).call1((&row,))?;
-            if let Some(sieve) = &fold.sieve {
-                sieve.get().offer(&value)?;
-            }
-            fold.batch.bind(py).append(value)?;
-        }
+        let measured = self.folds.iter().try_for_each(|fold| fold.add(&row));
+        measured.inspect_err(|_| _ = self.held.set(row.clone().unbind()))?;
         Ok(Some(row))
     }
 }
@@ -102,4 +113,24 @@ pub(crate) fn are_plain(values: &Bound<'_, PyList>) -> bool {
             || value.is_exact_instance_of::<PyString>()
             || (value.cast_exact::<PyFloat>()).is_ok_and(|float| !float.value().is_nan())
     })
+}
+
+/// Whether a tuple among `values`, or a tuple in that, has a NaN.
+#[pyfunction]
+#[pyo3(signature = (values, /))]
+pub(crate) fn has_nan_in_tuple(values: &Bound<'_, PyList>) -> bool {
+    let mut tuples = Vec::from_iter(
+        values
+            .iter()
+            .filter_map(|it| it.cast_into::<PyTuple>().ok()),
+    );
+    while let Some(tuple) = tuples.pop() {
+        for item in tuple {
+            if item.cast::<PyFloat>().is_ok_and(|it| it.value().is_nan()) {
+                return true;
+            }
+            tuples.extend(item.cast_into().ok());
+        }
+    }
+    false
 }

@@ -156,6 +156,8 @@ def test_a_sample_has_a_row_as_it_was_before_the_job_changed_it():
         (Sum(same), [Decimal("1E-999999999")], OverflowError, "over 10000 digits"),
         (Max(same), [1, "a"], TypeError, "not supported between"),
         (Min(same), [[1]], TypeError, "Min or Max must return something hashable"),
+        (Min(same), [object()], TypeError, "hashed by its identity"),
+        (Min(same), [(1.0, "a"), (1.0, (nan,))], ValueError, "a tuple that has a NaN"),
         (Counts(same), [{}], TypeError, "Counts must return something hashable"),
         (Counts(same), ["a" * 2**24], ValueError, "partition 0 cannot be sent.*the limit is"),
     ],

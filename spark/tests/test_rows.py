@@ -124,7 +124,7 @@ def test_a_stop_iteration_in_the_measure_does_not_end_the_partition():
 
 
 @pytest.mark.parametrize("fails_in_measure", [True, False])
-def test_a_job_that_swallows_an_error_commits_nothing(fails_in_measure):
+def test_a_job_that_swallows_an_error_gets_its_rows_and_commits_nothing(fails_in_measure):
     def invert(row):
         return 1 / row
 
@@ -134,8 +134,15 @@ def test_a_job_that_swallows_an_error_commits_nothing(fails_in_measure):
     assert next(rows) == 1
     with pytest.raises(ZeroDivisionError):
         next(rows)
-    assert list(rows) == []
+    assert list(rows) == ([0, 1] if fails_in_measure else [1])
     assert not Total(inbox, 1, total).complete
+
+
+def test_a_job_that_swallows_an_error_gets_the_whole_iterator_that_the_measure_failed_on():
+    rows = measured([Sum(lambda row: 1 / next(row))], None, 0, [iter([0, 1]), iter([2])])
+    with pytest.raises(ZeroDivisionError):
+        next(rows)
+    assert [list(row) for row in rows] == [[0, 1], [2]]
 
 
 def test_a_sample_takes_values_from_rows_with_and_without_iterators():

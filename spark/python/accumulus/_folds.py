@@ -14,7 +14,7 @@ from typing import Any
 
 from pyspark.serializers import CloudPickleSerializer
 
-from accumulus._native import Partial, Sieve, are_plain, count_none
+from accumulus._native import Partial, Sieve, are_plain, count_none, has_nan_in_tuple
 
 _dumps: Callable[[object], bytes] = CloudPickleSerializer().dumps  # type: ignore[no-untyped-call]
 
@@ -98,6 +98,15 @@ class ExtremeFold(ObjectFold):
             hash(tuple(present))
         except TypeError as error:
             raise _unhashable("Min or Max", error) from None
+        kinds: set[Any] = set(map(type, present))
+        for kind in kinds:
+            if kind.__hash__ is object.__hash__:
+                raise TypeError(
+                    f"a Min or Max cannot keep a {kind.__name__}, which is hashed by its identity "
+                    "and so may change; return a number, a string or a tuple"
+                )
+        if has_nan_in_tuple(present):
+            raise ValueError("a Min or Max cannot order a tuple that has a NaN in it")
         self._best = extreme(self._choose, self._best + present)
 
     def finish(self) -> Partial:
