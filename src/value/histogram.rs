@@ -126,7 +126,8 @@ impl<L> Histogram<L> {
         let (rank, mut so_far) = (q * all as f64, 0);
         let index = self.counts().iter().position(|&count| {
             so_far += u128::from(count);
-            count > 0 && so_far as f64 >= rank
+            // Not by `rank`, since 0.55 * 100.0 is a little over 55.
+            count > 0 && so_far as f64 / all as f64 >= q
         })?;
         let upper = self.bounds.get(index).copied().unwrap_or(f64::INFINITY);
         if index == 0 || index == self.bounds.len() {

@@ -80,13 +80,22 @@ proptest! {
     fn a_quantile_is_in_the_bucket_of_the_true_one(
         bounds in any_bounds(),
         mut inputs in whole_inputs(),
-        sixteenths in 0..=16_usize,
+        percent in 0..=100_usize,
     ) {
         inputs.sort_by(f64::total_cmp);
-        let rank = (inputs.len() * sixteenths).div_ceil(16).max(1);
+        let rank = (inputs.len() * percent).div_ceil(100).max(1);
         let bucket = |input: f64| bounds.partition_point(|&bound| bound < input);
-        let estimate = of(&bounds, &inputs).quantile(sixteenths as f64 / 16.0);
+        let estimate = of(&bounds, &inputs).quantile(percent as f64 / 100.0);
         prop_assert_eq!(estimate.map(bucket), inputs.get(rank - 1).copied().map(bucket));
+    }
+}
+
+#[test]
+fn a_quantile_at_an_exact_rank_stays_in_its_bucket() {
+    for fast in 1..100 {
+        let inputs = [vec![0.5; fast], vec![1500.0; 100 - fast]].concat();
+        let histogram = of(&[1.0, 1000.0, 2000.0], &inputs);
+        assert_eq!(histogram.quantile(fast as f64 / 100.0), Some(1.0));
     }
 }
 
