@@ -64,9 +64,10 @@ impl From<&Limit> for Doubt {
             Limit::History(_) | Limit::Threads(_) | Limit::Engine(_) => Cause::Engine,
             Limit::Hang => Cause::Hang,
             Limit::Nondeterministic => Cause::Nondeterministic,
-            Limit::HiddenState(_) | Limit::HiddenThreadLocal(_) | Limit::RawCell(..) => {
-                Cause::HiddenState
-            }
+            Limit::HiddenState(_)
+            | Limit::HiddenThreadLocal(_)
+            | Limit::RawCell(..)
+            | Limit::RealClock => Cause::HiddenState,
             Limit::FirstViolation => Cause::Violation,
         };
         Self(cause, limit.to_string())

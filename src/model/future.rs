@@ -3,8 +3,10 @@
 use std::panic::Location;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 
+use super::rt::context::try_with;
 use super::thread::token::Token;
 
 /// Polls `future` until it is ready, and sleeps whenever it is not.
@@ -13,21 +15,41 @@ use super::thread::token::Token;
 /// wake-up, as any executor's may.
 #[track_caller]
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    let alarm = Arc::new(Alarm(Token::new()));
+    let alarm = Arc::new(Alarm {
+        token: Token::new(),
+        sleeper: model_thread(),
+        has_woken_itself: AtomicBool::new(false),
+    });
     let (waker, mut future) = (Waker::from(Arc::clone(&alarm)), pin!(future.into_future()));
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending => alarm.0.take(Some(Location::caller())),
+            Poll::Pending if alarm.has_woken_itself.swap(false, Relaxed) => {
+                alarm.token.take_own(Location::caller())
+            }
+            Poll::Pending => alarm.token.take(Some(Location::caller())),
         }
     }
 }
 
-/// Not the thread's own token, which the future may use as well.
-struct Alarm(Token);
+fn model_thread() -> Option<usize> {
+    try_with(|state| state.current)
+}
+
+struct Alarm {
+    /// Not the thread's own token, which the future may use as well.
+    token: Token,
+    sleeper: Option<usize>,
+    /// A future that yields does so, and a loop of yields is a spin. `Relaxed`, as only the sleeper
+    /// touches it.
+    has_woken_itself: AtomicBool,
+}
 
 impl Wake for Alarm {
     fn wake(self: Arc<Self>) {
-        self.0.give(None);
+        if self.sleeper.is_some() && self.sleeper == model_thread() {
+            self.has_woken_itself.store(true, Relaxed);
+        }
+        self.token.give(None);
     }
 }

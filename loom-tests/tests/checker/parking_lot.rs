@@ -84,3 +84,14 @@ fn a_wait_must_look_at_its_condition_first() {
     );
     assert!(fault(Completes, || wait(|it, guard| it.wait(guard))).starts_with("Deadlock"));
 }
+
+#[test]
+fn a_condition_variable_serves_one_mutex_at_a_time() {
+    fn wait_under(second: usize) {
+        let (locks, idle) = ([Mutex::new(()), Mutex::new(())], Condvar::new());
+        let wait = |lock: usize| _ = idle.wait_for(&mut locks[lock].lock(), Duration::ZERO);
+        accumulus::model::thread::scope(|scope| (drop(scope.spawn(|| wait(second))), wait(0)));
+    }
+    assert_eq!(real_outcomes(|| wait_under(0)), [()]);
+    assert!(fault(Completes, || wait_under(1)).ends_with("more than one mutex"));
+}

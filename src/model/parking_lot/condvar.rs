@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::guards::MutexGuard;
 use crate::model::rt::object::Id;
-use crate::model::rt::unpoisoned;
+use crate::model::rt::{loops, unpoisoned};
 use crate::model::sync::WaitTimeoutResult;
 use crate::model::sync::waiters::Waiters;
 
@@ -37,9 +37,12 @@ impl Condvar {
     /// As parking_lot's.
     #[track_caller]
     pub fn wait<T: ?Sized>(&self, guard: &mut MutexGuard<'_, T>) {
-        let site = Location::caller();
+        let (site, mutex) = (Location::caller(), guard.address());
         guard.relock_after(|unlock| match Waiters::of(&self.id) {
-            Some(waiters) => waiters.wait_until_notified(site, unlock),
+            Some(waiters) => waiters.wait_until_notified(site, || {
+                waiters.assert_one_mutex(mutex);
+                unlock();
+            }),
             None => _ = self.sleep(Duration::MAX, unlock),
         });
     }
@@ -51,9 +54,13 @@ impl Condvar {
         guard: &mut MutexGuard<'_, T>,
         timeout: Duration,
     ) -> WaitTimeoutResult {
-        let site = Location::caller();
+        let (site, mutex) = (Location::caller(), guard.address());
+        loops::note_timeout(timeout);
         WaitTimeoutResult(guard.relock_after(|unlock| match Waiters::of(&self.id) {
-            Some(waiters) => waiters.wait_until_notified_or_timed_out(site, unlock),
+            Some(waiters) => waiters.wait_until_notified_or_timed_out(site, || {
+                waiters.assert_one_mutex(mutex);
+                unlock();
+            }),
             None => self.sleep(timeout, unlock),
         }))
     }

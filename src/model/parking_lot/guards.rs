@@ -84,6 +84,11 @@ impl<'a, T: ?Sized> MutexGuard<'a, T> {
         relock.lock();
         result
     }
+
+    /// Tells its mutex from others.
+    pub(super) fn address(&self) -> usize {
+        std::ptr::from_ref(self.mutex).addr()
+    }
 }
 
 impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {

@@ -168,7 +168,13 @@ impl Execution {
         }
         self.coast();
         let state = &mut *self.state();
-        for Stopped { stopped, .. } in &ending.loops {
+        for &Stopped {
+            thread, stopped, ..
+        } in &ending.loops
+        {
+            if state.threads[thread].timeouts.has_any() {
+                state.assumptions.insert(Assumption::NoDeadline);
+            }
             match stopped.key {
                 0 => state.assumptions.insert(Assumption::WastedTurns),
                 _ => state.bounds.insert(Bound::Spins),

@@ -11,6 +11,7 @@
 //! cut a wait is `bounded`.
 
 use std::panic::Location;
+use std::time::Duration;
 
 use super::context::try_with;
 use super::perform::perform;
@@ -45,6 +46,11 @@ pub(crate) fn hint() -> bool {
         perform(Op { object, ..op });
     }
     pause.is_some()
+}
+
+/// The current thread is about to sleep, or to wait, for at most this long.
+pub(crate) fn note_timeout(timeout: Duration) {
+    try_with(|state| state.me().timeouts.note(timeout));
 }
 
 /// The user vouches that the turn which ends here changed nothing.

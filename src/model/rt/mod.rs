@@ -26,6 +26,7 @@ pub(crate) mod state;
 pub(crate) mod statics;
 pub(crate) mod step;
 pub(crate) mod threads;
+pub(crate) mod timeouts;
 
 pub(crate) use context::{is_checking, unpoisoned};
 pub(crate) use perform::perform;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::fault::{Assumption, Bound, Crash, Limit, Panic};
 use super::rules::{Lesson, Rules};
+use super::timeouts::Timeouts;
 use crate::model::event::graph::Graph;
 use crate::model::event::op::{Class, Method, NONE, Op, mix};
 use crate::model::event::order::{OrderSite, Site};
@@ -81,6 +82,7 @@ pub(crate) struct Thread {
     /// Whether it is looping, if that has been worked out since its last step.
     pub(super) looping: Option<Option<Loop>>,
     pub(super) hints: u32,
+    pub(crate) timeouts: Timeouts,
     pub(super) pause: Option<usize>,
     pub(super) accesses: usize,
 

@@ -244,8 +244,13 @@ impl Probes {
                 .ok()
                 .and_then(|()| Some(execution.state().graph.events.last()?.thread));
             let left_after = thread.and_then(|it| execution.run_alone(it, stopped, fuel));
+            let counts_down = |it: usize| execution.state().threads[it].timeouts.count_down();
+            let has_deadline = left_after.is_none() && thread.is_some_and(counts_down);
             execution.finish();
             runner.take_outcome();
+            if has_deadline {
+                return Some(Discovery::Limit(Limit::RealClock));
+            }
             let needed = left_after.map_or(0, |events| stopped.quiet + events);
             if needed > MAX_PATIENCE {
                 return Some(Discovery::Limit(Limit::LongLoop));

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::lock::poisoned_if;
 use super::mutex::MutexGuard;
 use super::waiters::Waiters;
+use crate::model::rt::loops;
 use crate::model::rt::object::Id;
 
 /// As [`std::sync::Condvar`]. A check also explores one spurious wake-up per execution.
@@ -99,6 +100,7 @@ impl Condvar {
                 },
             );
         };
+        loops::note_timeout(timeout);
         let unlock = || drop((inner, held));
         let timed_out = waiters.wait_briefly(Location::caller(), unlock);
         map(mutex.lock(), |guard| (guard, WaitTimeoutResult(timed_out)))

@@ -52,6 +52,8 @@ struct Queue {
     /// Each waiter's ticket, and its signal unless it only waits briefly.
     waiters: Vec<(u64, Option<Word>)>,
     tickets: u64,
+    /// The address of the last waiter's mutex.
+    mutex: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -100,6 +102,17 @@ impl Waiters {
         self.0.beside(|queue: &mut Queue| {
             queue.waiters.extract_if(.., |it| it.0 == ticket).count() > 0
         })
+    }
+
+    /// For a thread that has just joined the queue. parking_lot's panics likewise.
+    pub(in crate::model) fn assert_one_mutex(self, mutex: usize) {
+        let is_one = self.0.beside(|queue: &mut Queue| {
+            std::mem::replace(&mut queue.mutex, mutex) == mutex || queue.waiters.len() == 1
+        });
+        assert!(
+            is_one,
+            "a condition variable is used with more than one mutex"
+        );
     }
 
     /// Returns whether there was a waiter.

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::token;
-use crate::model::event::op::{Class, Effect, Method, StepKind};
-use crate::model::event::order::Order::{Acquire, Relaxed};
 use crate::model::event::order::Site;
 use crate::model::rt::context::{try_with, with};
 use crate::model::rt::object::{Fresh, Word};
@@ -14,10 +12,6 @@ use crate::model::rt::rules::Lesson;
 use crate::model::rt::{loops, marks};
 
 const HIDDEN_PARKS: &str = "the parks in channels and scopes";
-
-static PARK_BRIEFLY: Method =
-    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
-        .ordered(Acquire, Relaxed);
 
 /// As [`std::thread::Thread`].
 #[derive(Clone, Debug)]
@@ -132,7 +126,7 @@ pub(in crate::model) fn may_have_parked(site: Site) {
         && marks::choose(2) == 1
         && let Inner::Model { token, .. } = current().0
     {
-        token.call(&PARK_BRIEFLY, 0, site);
+        token::clear(token, site);
     }
 }
 
@@ -142,8 +136,9 @@ pub fn park_timeout(timeout: Duration) {
     match current().0 {
         Inner::Std(_) => std::thread::park_timeout(timeout),
         Inner::Model { token, .. } => {
+            loops::note_timeout(timeout);
             loops::hint();
-            token.call(&PARK_BRIEFLY, 0, Location::caller());
+            token::clear(token, Location::caller());
         }
     }
 }

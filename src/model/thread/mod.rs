@@ -31,6 +31,7 @@ pub fn yield_now() {
 
 /// As [`std::thread::sleep`]. A check has no clock, so there it is [`yield_now`].
 pub fn sleep(duration: Duration) {
+    loops::note_timeout(duration);
     if !loops::hint() {
         std::thread::sleep(duration);
     }

@@ -6,7 +6,7 @@ use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
-use crate::model::rt::{marks, perform, unpoisoned};
+use crate::model::rt::{loops, marks, perform, unpoisoned};
 
 static PARK: Method = Method::new(
     "park",
@@ -21,6 +21,9 @@ static PARK: Method = Method::new(
 )
 .ordered(Acquire, Relaxed)
 .awaiting(Awaits::News);
+static PARK_BRIEFLY: Method =
+    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
+        .ordered(Acquire, Relaxed);
 static UNPARK: Method = Method::new(
     "unpark",
     StepKind::Notify,
@@ -33,6 +36,11 @@ pub(super) fn take(word: Word, site: Option<Site>) {
     if !site.is_some_and(marks::is_spurious) {
         perform(word.op(&PARK, site));
     }
+}
+
+/// Takes the token in `word`, if it is there.
+pub(super) fn clear(word: Word, site: Site) {
+    word.call(&PARK_BRIEFLY, 0, site);
 }
 
 pub(super) fn give(word: Word, site: Option<Site>) {
@@ -61,6 +69,12 @@ impl Token {
         }
         let waited = (self.given).wait_while(unpoisoned(&self.is_given), |is_given| !*is_given);
         *waited.expect("nothing panics under the lock") = false;
+    }
+
+    /// In a check, takes a token that this thread gave itself. That is a yield, and no wait.
+    pub(in crate::model) fn take_own(&self, site: Site) {
+        loops::hint();
+        self.word().inspect(|&word| clear(word, site));
     }
 
     /// Wakes the thread that waits, or else the next one that does.

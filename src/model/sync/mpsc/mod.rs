@@ -162,6 +162,7 @@ impl<T> Receiver<T> {
         match &self.0 {
             End::Std(receiver) => receiver.recv_timeout(timeout),
             End::Model(channel) => {
+                rt::loops::note_timeout(timeout);
                 channel
                     .receive(Patience::Some, Location::caller())
                     .map_err(|error| match error {
