@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod attempts;
+mod extremes;
 mod iterators;
 mod ledger;
 mod measures;
@@ -15,13 +16,15 @@ mod version_1;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::extremes::{are_plain, has_nan_in_tuple};
+    #[pymodule_export]
     use crate::iterators::holds_iterator;
     #[pymodule_export]
     use crate::ledger::{Ledger, Reading};
     #[pymodule_export]
     use crate::partial::{Partial, commit};
     #[pymodule_export]
-    use crate::rows::{MeasuredRows, are_plain, count_none, has_nan_in_tuple};
+    use crate::rows::MeasuredRows;
     #[pymodule_export]
     use crate::sieve::Sieve;
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyIterator, PyList, PyString, PyTuple};
+use pyo3::types::{PyIterator, PyList};
 
 use crate::iterators::{SEARCH_DEPTH, search};
 use crate::sieve::Sieve;
@@ -23,10 +23,11 @@ impl Fold {
     #[inline]
     fn add(&self, row: &Bound<'_, PyAny>) -> PyResult<()> {
         let value = self.measure.bind(row.py()).call1((row,))?;
-        if let Some(sieve) = &self.sieve {
-            sieve.get().offer(&value)?;
+        let batch = self.batch.bind(row.py());
+        match &self.sieve {
+            Some(sieve) => batch.append(sieve.get().offer(&value)?),
+            None => batch.append(value),
         }
-        self.batch.bind(row.py()).append(value)
     }
 }
 
@@ -96,41 +97,4 @@ impl MeasuredRows {
         measured.inspect_err(|_| _ = self.held.set(row.clone().unbind()))?;
         Ok(Some(row))
     }
-}
-
-#[pyfunction]
-#[pyo3(signature = (values, /))]
-pub(crate) fn count_none(values: &Bound<'_, PyList>) -> usize {
-    values.iter().filter(|value| value.is_none()).count()
-}
-
-/// Whether each value is an int, a string, or a float other than NaN.
-#[pyfunction]
-#[pyo3(signature = (values, /))]
-pub(crate) fn are_plain(values: &Bound<'_, PyList>) -> bool {
-    values.iter().all(|value| {
-        value.is_exact_instance_of::<PyInt>()
-            || value.is_exact_instance_of::<PyString>()
-            || (value.cast_exact::<PyFloat>()).is_ok_and(|float| !float.value().is_nan())
-    })
-}
-
-/// Whether a tuple among `values`, or a tuple in that, has a NaN.
-#[pyfunction]
-#[pyo3(signature = (values, /))]
-pub(crate) fn has_nan_in_tuple(values: &Bound<'_, PyList>) -> bool {
-    let mut tuples = Vec::from_iter(
-        values
-            .iter()
-            .filter_map(|it| it.cast_into::<PyTuple>().ok()),
-    );
-    while let Some(tuple) = tuples.pop() {
-        for item in tuple {
-            if item.cast::<PyFloat>().is_ok_and(|it| it.value().is_nan()) {
-                return true;
-            }
-            tuples.extend(item.cast_into().ok());
-        }
-    }
-    false
 }

@@ -25,16 +25,17 @@ impl Sieve {
         }
     }
 
-    pub(crate) fn offer(&self, item: &Bound<'_, PyAny>) -> PyResult<()> {
+    /// Returns whether there was an item. A batch keeps only that, since an item may be a whole row.
+    pub(crate) fn offer(&self, item: &Bound<'_, PyAny>) -> PyResult<bool> {
         if item.is_none() {
-            return Ok(());
+            return Ok(false);
         }
         let rank = rank(item)?;
         if rank <= self.greatest_rank.load(Relaxed) {
             let greatest = self.keep.bind(item.py()).call1((rank, item))?.extract()?;
             self.greatest_rank.store(greatest, Relaxed);
         }
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -56,3 +56,6 @@ def test_one_job_per_partition_is_complete_and_says_that_it_is_pieced(sc):
     assert (total.value, total.complete, total.pieced) == (7, True, True)
     rdd.count()
     assert not total.snapshot().pieced
+    # The count is now neither the first nor the last computation of partition 0, and is forgotten.
+    rdd.take(2)
+    assert (total.value, total.complete, total.pieced) == (7, True, True)

@@ -5,6 +5,7 @@ import math
 import random
 import struct
 import sys
+import weakref
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -138,6 +139,12 @@ def test_a_sample_favours_no_part_of_its_items(item):
     tenths = Counter(int(n) // 1000 for n in sample)
     # 100 are expected in each, with a standard deviation of 9.
     assert all(60 < tenths[tenth] < 140 for tenth in range(10))
+
+
+def test_a_sample_keeps_no_row_alive():
+    rows = run_task([Sample(same, 1)], ({n} for n in range(3)), Inbox())
+    first = weakref.ref(next(rows))
+    assert (next(rows), first()) == ({1}, None)
 
 
 def test_a_sample_has_a_row_as_it_was_before_the_job_changed_it():

@@ -14,7 +14,7 @@ from typing import Any
 
 from pyspark.serializers import CloudPickleSerializer
 
-from accumulus._native import Partial, Sieve, are_plain, count_none, has_nan_in_tuple
+from accumulus._native import Partial, Sieve, are_plain, has_nan_in_tuple
 
 _dumps: Callable[[object], bytes] = CloudPickleSerializer().dumps  # type: ignore[no-untyped-call]
 
@@ -27,9 +27,7 @@ class Fold(ABC):
 
     def add(self, value: Any) -> None:
         """What `MeasuredRows` does with a value, for the rows that it stops at."""
-        if self.sieve is not None:
-            self.sieve.offer(value)
-        self.batch.append(value)
+        self.batch.append(value if self.sieve is None else self.sieve.offer(value))
 
     @abstractmethod
     def add_all(self, values: list[Any]) -> None: ...
@@ -160,7 +158,7 @@ class SampleFold(ObjectFold):
         self._pickles = pickles
 
     def add_all(self, values: list[Any]) -> None:
-        self._note(values, skipped=count_none(values))
+        self._note(values, skipped=len(values) - sum(values))
 
     def finish(self) -> Partial:
         return self._partial(self._pickles, self._pickles)
