@@ -109,3 +109,15 @@ pub fn assert_inconclusive(report: &Report, cause: &str) {
         assert!(finding.note().unwrap().contains(cause), "{report}");
     }
 }
+
+/// The scenarios in which something is violated.
+#[must_use]
+pub fn failing(report: &Report) -> Vec<&str> {
+    let violations = report
+        .findings()
+        .iter()
+        .filter(|one| one.counterexample().is_some());
+    let mut scenarios: Vec<_> = violations.map(|one| one.scenario()).collect();
+    scenarios.dedup();
+    scenarios
+}

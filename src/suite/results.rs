@@ -49,14 +49,13 @@ impl Results {
             };
             one.coverage == Coverage::Bounded && findings.iter().any(shows_more)
         };
-        let compare = |finding: &Finding| Compared {
-            expected: super::expected(&finding.label, finding.property)
-                .filter(|_| !is_outdone(finding)),
-            finding: finding.clone(),
-        };
+        let expected =
+            |one: &Finding| super::expected(&one.label, one.property).filter(|_| !is_outdone(one));
+        let expected: Vec<_> = findings.iter().map(expected).collect();
+        let compare = |(finding, expected)| Compared { finding, expected };
         Self {
             version: REPORT_VERSION,
-            results: findings.iter().map(compare).collect(),
+            results: findings.into_iter().zip(expected).map(compare).collect(),
             recounts,
             impossible,
         }

@@ -5,16 +5,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use accumulus::check::Property::{Completes, Exact};
 use accumulus::check::Scenario::{Pairs, TwoWriters};
-use accumulus::check::{Check, Engine, Report};
+use accumulus::check::{Check, Engine};
 use accumulus::model::sync::Mutex;
 use accumulus::model::sync::atomic::{AtomicI64, AtomicU64};
-
-/// Each scenario in which something is violated.
-fn failing(report: &Report) -> BTreeSet<&str> {
-    let findings = report.findings().iter();
-    let violations = findings.filter(|one| one.counterexample().is_some());
-    violations.map(|one| one.scenario()).collect()
-}
+use loom_tests::failing;
 
 type Labels = Mutex<BTreeMap<&'static str, u64>>;
 
@@ -32,7 +26,7 @@ fn count_under_two_locks(labels: &Labels, label: &'static str) {
 fn inputs_that_share_no_key_still_expose_a_lost_update() {
     labels(|labels, label| *labels.lock().unwrap().entry(label).or_default() += 1).assert();
     let report = labels(count_under_two_locks).run();
-    assert_eq!(failing(&report), ["pairs"].into());
+    assert_eq!(failing(&report), ["pairs"]);
     assert_eq!(report.violated(), [Exact].into());
     let advice = "If two threads never make these updates at once, say so:";
     assert!(report.to_string().contains(advice), "{report}");
@@ -65,7 +59,7 @@ fn a_pair_races_after_the_updates_before_it_and_its_trace_replays() {
     check(|gauge| _ = gauge.fetch_update(SeqCst, SeqCst, |n| (n > 0).then(|| n - 1))).assert();
     let broken = check(|gauge| _ = (gauge.load(SeqCst) > 0).then(|| gauge.fetch_sub(1, SeqCst)));
     let (report, file) = (broken.run(), tempfile::NamedTempFile::new().unwrap());
-    assert_eq!(failing(&report), ["pairs"].into());
+    assert_eq!(failing(&report), ["pairs"]);
     report.counterexample().unwrap().save(&file).unwrap();
     let trace = broken.replay(&file).unwrap().to_string();
     assert!(trace.contains("// after adding 1"), "{trace}");
@@ -81,7 +75,7 @@ fn updates_of_one_half_meet() {
     };
     let check = Check::shared(Default::default, 0..4, add, |it| it.1.load(SeqCst));
     let report = check.scenarios([TwoWriters, Pairs]).run();
-    assert_eq!(failing(&report), ["pairs"].into());
+    assert_eq!(failing(&report), ["pairs"]);
     assert_eq!(report.violated(), [Completes].into());
 }
 

@@ -7,21 +7,11 @@ use std::time::Duration;
 
 use accumulus::check::Property::{Consistent, Exact, Monotonic, Publishes};
 use accumulus::check::Scenario::{Contended, Heartbeat, JobEnd, TwoReaders};
-use accumulus::check::{Check, Engine, Report};
+use accumulus::check::{Check, Engine};
 use accumulus::model::hint::spin_loop;
 use accumulus::model::sync::Mutex;
 use accumulus::model::sync::atomic::AtomicU64;
-
-/// The scenarios in which something is violated.
-fn failing(report: &Report) -> Vec<&str> {
-    let violations = report
-        .findings()
-        .iter()
-        .filter(|one| one.counterexample().is_some());
-    let mut scenarios: Vec<_> = violations.map(|one| one.scenario()).collect();
-    scenarios.dedup();
-    scenarios
-}
+use loom_tests::failing;
 
 /// Adds what the source has grown by to a total, and returns the total.
 fn scrape([source, last, total]: &[AtomicU64; 3]) -> u64 {

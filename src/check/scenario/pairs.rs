@@ -26,7 +26,7 @@ struct Pair {
     stage: Arc<Stage>,
     reference: Reference,
     /// What is done before the race, as text.
-    before: Vec<String>,
+    before: String,
 }
 
 impl Pairs {
@@ -35,10 +35,11 @@ impl Pairs {
         let updates = updates.max(2).min(subject.updates.len());
         let pair = |(first, second)| {
             let stage = Stage::new(&narrowed(subject, first, second));
+            let before = (0..first).map(|it| subject.describe_update(it));
             Pair {
                 reference: Reference::new(&stage, cast, Turns::Any, deadline),
                 stage,
-                before: (0..first).map(|it| subject.describe_update(it)).collect(),
+                before: Vec::from_iter(before).join(", "),
             }
         };
         let numbers = (0..updates).flat_map(|second| (0..=second).map(move |it| (it, second)));
@@ -55,7 +56,7 @@ impl Pairs {
         let Pair { stage, before, .. } = &self.pairs[pair];
         let (writers, readers) = stage.open(self.cast);
         if !before.is_empty() {
-            marks::note(format_args!("after {}", before.join(", ")));
+            marks::note(format_args!("after {before}"));
         }
         let scene = Scene {
             writers,

@@ -44,7 +44,7 @@ pub(super) fn caught(payload: Box<dyn Any + Send>) -> bool {
             message,
             site,
         };
-        (state.me().is_unwinding, state.me().has_panicked) = (false, true);
+        state.me().is_unwinding = false;
         let is_expected = state.expects(&panic);
         if !is_expected {
             state.fail(Crash::Panic(panic));

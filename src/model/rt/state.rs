@@ -68,8 +68,6 @@ pub(crate) struct Thread {
     pub(super) spawn: usize,
     pub(super) children: u64,
     pub(super) is_joined: bool,
-    /// Whether it ended with a panic that was expected.
-    pub(crate) has_panicked: bool,
     /// What it panicked with, until it is joined.
     pub(crate) payload: Option<Box<dyn Any + Send>>,
     /// Whether it has made a wait that std makes by parking.
@@ -186,6 +184,13 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// Has the search start again with `what` as steps, unless it has them.
+    pub(crate) fn require_visible(&mut self, what: &str) {
+        if !self.rules.visible.contains(what) {
+            self.lesson = Some(Lesson::Visible(what.to_owned()));
+        }
+    }
+
     #[inline]
     pub(crate) fn me(&mut self) -> &mut Thread {
         &mut self.threads[self.current]

@@ -9,7 +9,6 @@ use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::context::with;
 use crate::model::rt::object::{Fresh, Word};
-use crate::model::rt::rules::Lesson;
 
 const THREAD_ENDS: &str = "the ends of threads";
 
@@ -48,14 +47,13 @@ pub(super) struct End(Word);
 impl End {
     /// For a new thread, if ends are steps.
     pub(super) fn new() -> Option<Self> {
-        are_steps().then(|| Self(Word::new(Fresh::chain(RUNNING))))
+        let is_step = with(|state| state.rules.visible.contains(THREAD_ENDS));
+        is_step.then(|| Self(Word::new(Fresh::chain(RUNNING))))
     }
 
     /// Has the search start again with ends as steps, unless they are.
     pub(super) fn require() {
-        if !are_steps() {
-            with(|state| state.lesson = Some(Lesson::Visible(THREAD_ENDS.to_owned())));
-        }
+        with(|state| state.require_visible(THREAD_ENDS));
     }
 
     /// Runs the thread's closure, and then takes the step, even after a panic.
@@ -81,8 +79,4 @@ impl End {
     pub(super) fn wait(self, site: Site) -> bool {
         self.0.call(&WAIT, 0, site) == PANICKED
     }
-}
-
-fn are_steps() -> bool {
-    with(|state| state.rules.visible.contains(THREAD_ENDS))
 }

@@ -8,7 +8,6 @@ use super::token;
 use crate::model::event::order::Site;
 use crate::model::rt::context::{try_with, with};
 use crate::model::rt::object::{Fresh, Word};
-use crate::model::rt::rules::Lesson;
 use crate::model::rt::{loops, marks};
 
 const HIDDEN_PARKS: &str = "the parks in channels and scopes";
@@ -106,8 +105,8 @@ pub fn park() {
         Inner::Std(_) => std::thread::park(),
         Inner::Model { token, .. } => {
             with(|state| {
-                if state.me().may_have_parked && !state.rules.visible.contains(HIDDEN_PARKS) {
-                    state.lesson = Some(Lesson::Visible(HIDDEN_PARKS.to_owned()));
+                if state.me().may_have_parked {
+                    state.require_visible(HIDDEN_PARKS);
                 }
             });
             token::take(token, Some(Location::caller()));

@@ -116,13 +116,13 @@ impl JoinAll<'_> {
         unpoisoned(spawned).iter().any(unjoined)
     }
 
-    /// Returns whether the thread panicked.
+    /// Returns whether the thread panicked, if nobody has joined it by hand.
     fn wait(&self, number: usize, end: Option<End>) -> bool {
         if let Some(end) = end {
             return end.wait(self.1);
         }
         threads::join(number, self.1);
-        with(|state| state.threads[number].has_panicked)
+        with(|state| state.threads[number].payload.is_some())
     }
 }
 

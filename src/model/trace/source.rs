@@ -180,13 +180,19 @@ mod tests {
     #[test]
     fn an_impl_names_its_type() {
         let found = [
+            "impl Mean {",
             "impl Mean{ fn add(&self) {",
             "unsafe impl<F: Fn() -> u8> Sync for a::Mean<F> where",
             "implied",
         ];
         assert_eq!(
             found.map(implemented_type),
-            [Some("Mean".into()), Some("Mean".into()), None]
+            [
+                Some("Mean".into()),
+                Some("Mean".into()),
+                Some("Mean".into()),
+                None
+            ]
         );
     }
 }
