@@ -94,10 +94,16 @@ SUITES = (
         bound=2,
         dev_dependencies=("futures-util", "tracing", "tracing-subscriber"),
         known_faults={
-            f"mpsc::tests::mpsc_{kind}::{test}": "Use after free"
-            for kind in ("async", "blocking")
-            for test in ("rx_close_unconsumed_spsc", "spsc_send_recv_in_order_wrap")
-        },
+            f"mpsc::tests::mpsc_{test}": "Use after free"
+            for test in (
+                "async::rx_close_unconsumed_spsc",
+                "async::spsc_send_recv_in_order_wrap",
+                "blocking::spsc_send_recv_in_order_wrap",
+                "blocking::spsc_send_recv_in_order_skip_wrap",
+            )
+        }
+        # The same write, in an execution where it comes just before the drop.
+        | {"mpsc::tests::mpsc_blocking::rx_close_unconsumed_spsc": "Data race on last"},
     ),
     Suite(
         "maitake-sync",
@@ -105,7 +111,10 @@ SUITES = (
         target=None,
         bound=2,
         dev_dependencies=("futures", "futures-util", "tokio-test", "tracing", "tracing-subscriber"),
-        known_faults={"semaphore::tests::loom::concurrent_close": "Use after free"},
+        known_faults={
+            f"semaphore::tests::loom::{test}": "Use after free"
+            for test in ("close", "concurrent_close")
+        },
         is_optimised=False,
     ),
     Suite(

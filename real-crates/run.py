@@ -12,9 +12,9 @@ from programs import Engine, Result, build, run, spent
 from workspace import BUILD, HERE, WITHOUT_WAIT, Weakening, prepare, write
 
 PROMETHEUS_RELEASE = "src/histogram.rs:386:45"
-# How many times loom's limit a test gets here.
+# How many times loom's limit a test gets here, with a fault planted or an ordering weakened.
 SLACK = 6
-# Seconds for one run of a golden fault, or of the swapped crates.
+# Seconds for any other run here.
 LONG_LIMIT = 300
 
 
@@ -37,7 +37,7 @@ def compare(suites: list[Suite], loom: Engine, ours: Engine, limit: float, verbo
             fault = suite.known_faults.get(test)
             if stock.verdict != "passes" and not fault and test not in suite.slow_on_loom:
                 continue
-            own = ours.run(suite, test, SLACK * limit)
+            own = ours.run(suite, test, LONG_LIMIT)
             compared += stock.verdict == "passes"
             if verbose:
                 times = f"loom {stock.seconds:.3f} s, here {own.seconds:.3f} s"

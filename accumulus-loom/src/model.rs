@@ -148,6 +148,7 @@ impl Builder {
         } else {
             Timing::NoTimeouts
         };
+        config.yields_give_way = true;
         config.load_buffering = self.load_buffering;
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);

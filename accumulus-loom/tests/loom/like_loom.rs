@@ -10,19 +10,13 @@ use loom::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use loom::sync::{Arc, Condvar, Mutex, Notify, OnceLock, mpsc};
 use loom::thread;
 
-use crate::{assert_fails, outcomes, two_adds};
+use crate::{assert_fails, outcomes, two_adds, within};
 
 /// `test(false)` must pass, and `test(true)` must fail with these words.
 #[track_caller]
 fn twins(builder: &Builder, words: &str, test: fn(bool)) {
     builder.check(move || test(false));
     assert_fails(&[words], || builder.check(move || test(true)));
-}
-
-fn within(bound: usize) -> Builder {
-    let mut builder = Builder::new();
-    builder.preemption_bound = Some(bound);
-    builder
 }
 
 fn both<T: 'static>(shared: T, other: impl FnOnce(&T) + 'static, main: impl FnOnce(&T)) {

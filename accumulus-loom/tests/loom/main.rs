@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "loom's cells and allocator are unsafe to use")]
 
+mod bounds;
 mod like_loom;
 
 use std::collections::BTreeSet;
@@ -33,6 +34,12 @@ fn assert_fails(words: &[&str], test: impl FnOnce()) {
     let panic = catch_unwind(AssertUnwindSafe(test)).unwrap_err();
     let message = panic.downcast_ref::<String>().unwrap();
     assert!(words.iter().all(|it| message.contains(it)), "{message}");
+}
+
+fn within(bound: usize) -> Builder {
+    let mut builder = Builder::new();
+    builder.preemption_bound = Some(bound);
+    builder
 }
 
 fn two_adds() -> usize {

@@ -38,6 +38,9 @@ pub struct Config {
     pub preemptions: Option<u8>,
     /// The most stale reads in an execution. By default there is no bound.
     pub stale_reads: Option<u8>,
+    /// Whether a yield lets another thread run, as in loom. To go straight on then costs a
+    /// preemption. By default it costs nothing. With no bound, both are explored either way.
+    pub yields_give_way: bool,
     /// Whether a search that is too large for the time goes as deep as it can, and says how deep.
     pub deepen: bool,
     /// Whether a large search goes on to its end after a violation, to judge the other claims.
@@ -79,6 +82,7 @@ impl Default for Config {
             cross_check: false,
             preemptions: None,
             stale_reads: None,
+            yields_give_way: false,
             deepen: false,
             keep_going: false,
             sample: None,

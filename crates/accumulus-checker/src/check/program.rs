@@ -138,34 +138,11 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     where
         T: Clone,
     {
-        let harness = self.harness();
-        let deadline = self.config.deadline();
-        let plan = |engine| {
-            let mut plan = harness.plan(&self.config, engine, deadline);
-            (plan.rules.tries_load_buffering, plan.classify) = (false, None);
-            plan.has_scout = false;
-            plan
-        };
-        let evidence = harness.gather(&self.config, plan).swap_remove(0);
-        let set = evidence
-            .outcomes()
-            .iter()
-            .map(|one| one.get::<T>().clone())
-            .collect();
-        let (coverage, executions) = (evidence.coverage(), evidence.executions());
-        let cause = if evidence.is_faulty() {
-            Some(Report::new(harness.findings(&self.config, evidence)).to_string())
-        } else if evidence.any(|search| search.saw_access) {
-            evidence.cause().map(|reason| reason.1)
-        } else {
-            evidence
-                .cause()
-                .or_else(|| harness.vacuity(&evidence))
-                .map(|reason| reason.1)
-        };
-        match cause {
-            Some(cause) => Err(Incomplete { cause, seen: set }),
-            None => Ok(Outcomes {
+        let mut set = BTreeSet::new();
+        let mut keep = |outcome: &Erased| _ = set.insert(outcome.get::<T>().clone());
+        match list_outcomes(&self.harness(), &self.config, &mut keep) {
+            Err(cause) => Err(Incomplete { cause, seen: set }),
+            Ok((coverage, executions)) => Ok(Outcomes {
                 set,
                 coverage,
                 executions,
@@ -175,7 +152,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
 
     /// Explores the program, and judges its invariants.
     pub fn run(&self) -> Report {
-        Report::new(self.harness().run(&self.config, self.config.deadline()))
+        Report::new(boxed(self.harness()).run(&self.config, self.config.deadline()))
     }
 
     /// Runs the program, and passes only if everything holds.
@@ -194,7 +171,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     ///
     /// With the report, if the program does not pass as it is.
     pub fn audit(&self) -> Result<Audit, Report> {
-        Audit::of_passing(&[Box::new(self.harness())], &self.config)
+        Audit::of_passing(&[boxed(self.harness())], &self.config)
     }
 
     /// Runs a saved counterexample again, in one execution.
@@ -207,7 +184,7 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
         if saved.label != harness.label {
             return Err(ReplayError::OtherCheck(saved.label.to_string()));
         }
-        harness.replay(&self.config, &saved)
+        boxed(harness).replay(&self.config, &saved)
     }
 
     fn harness(&self) -> Harness<Erased> {
@@ -234,13 +211,51 @@ impl<T: Ord + Debug + Send + 'static> Program<T> {
     }
 }
 
+/// Generic code is compiled in the user's crate, which is seldom optimised. So all that searches is
+/// reached through this function and the next, which are compiled here.
+#[inline(never)]
+fn boxed(harness: Harness<Erased>) -> Box<dyn AnyHarness> {
+    Box::new(harness)
+}
+
+/// Hands each outcome to `keep`. Returns the coverage and the number of executions, or why the
+/// outcomes may not be all.
+#[inline(never)]
+fn list_outcomes(
+    harness: &Harness<Erased>,
+    config: &Config,
+    keep: &mut dyn FnMut(&Erased),
+) -> Result<(Coverage, u64), String> {
+    let deadline = config.deadline();
+    let plan = |engine| {
+        let mut plan = harness.plan(config, engine, deadline);
+        (plan.rules.tries_load_buffering, plan.classify) = (false, None);
+        plan.has_scout = false;
+        plan
+    };
+    let evidence = harness.gather(config, plan).swap_remove(0);
+    evidence.outcomes().into_iter().for_each(keep);
+    if evidence.is_faulty() {
+        return Err(Report::new(harness.findings(config, evidence)).to_string());
+    }
+    let vacuity = || {
+        harness
+            .vacuity(&evidence)
+            .filter(|_| !evidence.any(|it| it.saw_access))
+    };
+    match evidence.cause().or_else(vacuity) {
+        Some(reason) => Err(reason.1),
+        None => Ok((evidence.coverage(), evidence.executions())),
+    }
+}
+
 /// `program` under another label, with its invariants reported as `property`.
 pub fn program_harness<T: Ord + Debug + Send + 'static>(
     program: &Program<T>,
     label: Label,
     property: Property,
 ) -> Box<dyn AnyHarness> {
-    Box::new(program.harness_as(label, property))
+    boxed(program.harness_as(label, property))
 }
 
 impl<T: Debug + 'static> Judge<Erased> for Claims<T> {
@@ -253,6 +268,14 @@ impl<T: Debug + 'static> Judge<Erased> for Claims<T> {
 
     fn show(&self, outcome: &Erased, _: Property) -> Vec<String> {
         vec![format!("{:?}", outcome.get::<T>())]
+    }
+
+    fn asks_what_happened_before(&self) -> bool {
+        false
+    }
+
+    fn has_one_outcome(&self) -> bool {
+        size_of::<T>() == 0
     }
 
     fn expects_a_race(&self) -> bool {

@@ -11,7 +11,7 @@ use super::rt::{self, loops};
 /// another thread is free here.
 #[inline]
 pub fn spin_loop() {
-    if !loops::hint() {
+    if !loops::yield_now() {
         std::hint::spin_loop();
     }
 }

@@ -28,7 +28,7 @@ use super::rt::context::with;
 use super::rt::fault::{Bound, Limit};
 pub use super::rt::instrument::{Instrument, set_instrument};
 pub use super::rt::memory::shadow::Use;
-use super::rt::{abort, marks};
+use super::rt::{abort, marks, spurious};
 use super::rt::{accesses::plain, memory::fault::MemoryFault};
 
 /// The current thread is about to use `size` bytes at `address`. Outside a check it does nothing.
@@ -51,7 +51,7 @@ pub fn is_ready() -> bool {
 #[track_caller]
 #[must_use]
 pub fn fails_spuriously() -> bool {
-    is_checking() && marks::fails_spuriously(Location::caller())
+    is_checking() && spurious::fails_exchange(None, Location::caller())
 }
 
 /// Stops the current thread, which did what would end a process. That violates `completes`. `what`

@@ -109,14 +109,7 @@ impl Runtime {
     fn compile(&mut self, compiler: &Compiler, is_offline: bool) -> Result<(), Error> {
         anstream::eprintln!("    Building the checker for this compiler, which is done once");
         let sources = self.folder.join(linking::RUNTIME_FOLDER);
-        for (path, contents) in files(&SOURCES) {
-            // Under their real names, cargo would take the manifests for packages of their own.
-            let path = sources.join(path.to_string_lossy().trim_end_matches(".in"));
-            fs::create_dir_all(path.parent().expect("it is in a folder"))?;
-            if fs::read(&path).ok().as_deref() != Some(contents) {
-                fs::write(path, contents)?;
-            }
-        }
+        unpack(&sources)?;
         // The metadata keeps these crates apart from the user's own copies of them.
         let flags = format!(
             "-Cmetadata=accumulus\x1f--remap-path-prefix=={}",
@@ -209,4 +202,42 @@ fn files(folder: &'static Dir<'static>) -> Vec<(&'static Path, &'static [u8])> {
         DirEntry::File(file) => vec![(file.path(), file.contents())],
     };
     folder.entries().iter().flat_map(of_entry).collect()
+}
+
+/// Writes the sources into `folder`. Of what another version left there, only its builds stay.
+fn unpack(folder: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        match entry.file_type()?.is_dir() {
+            true if entry.file_name() == "target" => {}
+            true => fs::remove_dir_all(entry.path())?,
+            false => fs::remove_file(entry.path())?,
+        }
+    }
+    for (path, contents) in files(&SOURCES) {
+        // Under their real names, cargo would take the manifests for packages of their own.
+        let path = folder.join(path.to_string_lossy().trim_end_matches(".in"));
+        fs::create_dir_all(path.parent().expect("it is in a folder"))?;
+        fs::write(path, contents)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_upgrade_leaves_no_old_source_file_and_keeps_the_builds() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["accumulus-checker/src/old.rs", "target/built", "Cargo.toml"];
+        let paths = paths.map(|it| folder.path().join(it));
+        for path in &paths[..2] {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, "").unwrap();
+        }
+        unpack(folder.path()).unwrap();
+        assert_eq!(paths.map(|it| it.exists()), [false, true, true]);
+    }
 }

@@ -9,9 +9,10 @@ use crate::check::cause::{Cause, Reason};
 use crate::check::config::Config;
 use crate::check::counterexample::{Label, MAX_SIZE, Saved};
 use crate::check::finding::unexplored_finding;
-use crate::check::harness::AnyHarness;
+use crate::check::harness::{AnyHarness, Harness};
 use crate::check::scenario::Staging;
 use crate::check::shrink::shrink;
+use crate::check::subject::Observation;
 use crate::check::{
     Audit, Counterexample, Engine, Finding, Property, ReplayError, Report, Scenario, Verdict,
 };
@@ -293,6 +294,12 @@ impl<H> Check<H> {
                 .as_ref()
                 .is_none_or(|claims| claims.contains(property))
         });
-        Box::new(harness)
+        boxed(harness)
     }
+}
+
+/// Not generic, so that the search is compiled here. The user's crate is seldom optimised.
+#[inline(never)]
+fn boxed(harness: Harness<Observation>) -> Box<dyn AnyHarness> {
+    Box::new(harness)
 }

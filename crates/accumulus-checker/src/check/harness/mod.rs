@@ -41,6 +41,14 @@ pub(crate) trait Judge<T>: Send + Sync {
     fn show(&self, outcome: &T, property: Property) -> Vec<String>;
     /// Why a search that saw only these outcomes is no evidence.
     fn why_vacuous(&self, outcomes: &BTreeSet<&T>) -> Option<String>;
+    /// Whether an outcome may say what happened before what, beyond the values that were read.
+    fn asks_what_happened_before(&self) -> bool {
+        true
+    }
+    /// Whether the type of the outcomes has only one value.
+    fn has_one_outcome(&self) -> bool {
+        false
+    }
     /// Whether a model whose threads share nothing is a mistake.
     fn expects_a_race(&self) -> bool {
         true

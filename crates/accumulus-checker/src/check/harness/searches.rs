@@ -42,11 +42,14 @@ impl<T: Ord + Send + 'static> Harness<T> {
             rules: Rules {
                 tries_load_buffering: engine == Engine::Graph && config.load_buffering,
                 max_steps: MaxSteps(config.max_steps.min(MaxSteps::UNLIMITED.0)),
+                yields_give_way: config.yields_give_way,
                 reports_leaks: !config.allow_leaks,
                 ..self.rules(config)
             },
             classify: Some(Arc::new(move |outcome| violated(&*judge, &claims, outcome))),
             seeks_hidden_state: true,
+            has_one_outcome: self.judge.has_one_outcome(),
+            needs_every_graph: self.judge.asks_what_happened_before(),
             allows_hidden_state: config.allow_hidden_state,
             keeps_going: config.keep_going || config.cross_check,
             has_scout: true,

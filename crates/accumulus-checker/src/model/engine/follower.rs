@@ -64,6 +64,10 @@ pub(crate) fn follow(execution: &mut Execution, script: &Graph) -> Result<(), As
                 early_load = Some(event);
                 Choice::ReadAhead(event.value)
             }
+            Kind::Load if execution.state().graph.would_take_again(&op, event.source) => {
+                execution.step(thread, Choice::Newest);
+                return Err(astray);
+            }
             Kind::Load | Kind::Take | Kind::Attempt => Choice::Read(event.source),
             Kind::Store | Kind::Put => Choice::Rank(event.rank),
             Kind::Choice => Choice::Option(event.value),

@@ -39,6 +39,11 @@ pub(crate) trait Engine: Send {
         false
     }
 
+    /// How many parts the search may have at once, after so many runs.
+    fn most_parts(&self, _runs: u64) -> usize {
+        usize::MAX
+    }
+
     /// Gives away about half of what is left.
     fn split(&mut self) -> Option<Box<dyn Engine>> {
         None

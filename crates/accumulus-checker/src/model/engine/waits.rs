@@ -58,10 +58,11 @@ impl Waits {
         }
     }
 
-    pub(super) fn wake(&mut self, execution: &Execution, thread: ThreadId) {
+    /// Returns how many wakes in a row have not got the thread out of its loop.
+    pub(super) fn wake(&mut self, execution: &Execution, thread: ThreadId) -> u8 {
         let state = &mut *execution.state();
         let Some(stopped) = state.looping(thread) else {
-            return;
+            return 0;
         };
         let waiter = Waiter {
             woke_at: state.graph.events[state.graph.last(thread)].index,
@@ -70,6 +71,7 @@ impl Waits {
         *self.0.entry(thread) = waiter;
         state.woken.push((state.graph.last(thread), stopped));
         state.forget_turns(thread);
+        waiter.wakes_in_vain
     }
 
     /// The events of the turn in which `thread` was stopped, from the last.

@@ -204,6 +204,13 @@ impl Graph {
         }
     }
 
+    /// Makes room for at least this many more events.
+    pub(crate) fn reserve(&mut self, events: usize) {
+        let events = events.next_power_of_two();
+        self.events.reserve(events);
+        self.clocks.reserve(CLOCKS * events);
+    }
+
     pub(crate) fn add_thread(&mut self) -> ThreadId {
         self.clocks.make_room_for(self.threads.len() + 1);
         self.threads.push(None)
@@ -288,6 +295,16 @@ impl Graph {
     #[inline]
     pub(crate) fn taken_by(&self, object: ObjectId, store: Source) -> Option<EventId> {
         (self.store(store)).map_or(self.objects[object].initial_taken_by, |it| it.taken_by)
+    }
+
+    /// Whether `op` would take `store`, which another has taken. An exchange that failed on an old
+    /// pointer in one run may find the address that it expects there in the next.
+    #[inline]
+    pub(crate) fn would_take_again(&self, op: &Op, store: Source) -> bool {
+        op.object.is_some_and(|it| {
+            self.taken_by(it, store).is_some()
+                && matches!(op.effect(self.value(it, store)), Effect::Write(_))
+        })
     }
 
     /// Sorts an object's accesses: a store, then its readers, then the next store.

@@ -111,6 +111,14 @@ impl<I: Id, T> IdVec<I, T> {
         Vec::with_capacity(capacity).into()
     }
 
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.0.capacity()
+    }
+
     /// The id that [`push`](Self::push) gives next.
     #[inline(always)]
     pub(crate) fn next_id(&self) -> I {

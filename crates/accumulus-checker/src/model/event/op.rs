@@ -1,5 +1,6 @@
 //! What a thread asks for. Every stand-in type is made of these few operations.
 
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
@@ -240,7 +241,20 @@ impl Op {
     /// A hash of the place in the code, which is the same in every process.
     #[inline]
     pub(crate) fn fingerprint(&self) -> u64 {
-        FxBuildHasher.hash_one((self.site, self.method.name))
+        /// Each is a site, a method and their hash. A file's path is slow to hash at every step.
+        type Known = Cell<(usize, usize, u64)>;
+        thread_local!(static KNOWN: [Known; 256] = const { [const { Cell::new((0, 0, 0)) }; 256] });
+
+        let site = self.site.map_or(0, |it| std::ptr::from_ref(it).addr());
+        let method = std::ptr::from_ref(self.method).addr();
+        KNOWN.with(|known| {
+            let slot = &known[(site ^ method) / 8 % known.len()];
+            if (slot.get().0, slot.get().1) != (site, method) {
+                let hash = FxBuildHasher.hash_one((self.site, self.method.name));
+                slot.set((site, method, hash));
+            }
+            slot.get().2
+        })
     }
 }
 

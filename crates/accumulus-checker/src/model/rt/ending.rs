@@ -73,6 +73,11 @@ impl State {
 impl Execution {
     /// Runs whatever the engine has left, on the newest values and with every thread in turn.
     pub(crate) fn finish(&mut self) -> Ending {
+        // An engine that did not expect an exchange to succeed leaves it between its halves.
+        let current = self.state().current;
+        if !self.is_over() && self.state().is_half_way(current) {
+            self.step(current, Choice::Newest);
+        }
         self.release_held_back();
         let explored = self.state().graph.events.len();
         let mut ending = Ending {

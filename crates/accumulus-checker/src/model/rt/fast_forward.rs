@@ -3,7 +3,7 @@
 //! To tell a wait from a long loop takes many thousands of turns. They have no branches, so they
 //! need no events: each operation acts on the newest value, and the thread is not even suspended.
 
-use super::marks;
+use super::spurious;
 use super::state::{FastForward, State};
 use crate::model::event::op::{Awaits, Class, Effect, Op};
 
@@ -63,7 +63,7 @@ impl State {
                 std::mem::replace(&mut fast_forward.values[op.object()], op.operands[0])
             }
             Class::Spurious => match &mut fast_forward.spurious {
-                Some(places) if marks::is_spurious_return(op) => {
+                Some(places) if spurious::is_spurious_return(op) => {
                     places.push(op.fingerprint());
                     1
                 }

@@ -33,6 +33,13 @@ const MOST_HINTS: u32 = 2048;
 static PAUSE: Method = Method::new("spin", StepKind::Load, Class::Read(|_, _| Effect::Read));
 static WASTED_TURN: Method = Method::hidden(Class::Note);
 
+/// A [`hint`] that is a yield in loom too.
+#[track_caller]
+pub(crate) fn yield_now() -> bool {
+    try_with(|state| state.me().yields = state.me().yields.saturating_add(1));
+    hint()
+}
+
 /// The current thread offers to give way. Returns whether it is in a check.
 #[track_caller]
 pub(crate) fn hint() -> bool {

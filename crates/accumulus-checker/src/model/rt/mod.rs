@@ -31,6 +31,7 @@ pub(crate) mod pulse;
 mod races;
 pub(crate) mod rules;
 mod solo;
+pub(crate) mod spurious;
 mod stack;
 pub(crate) mod state;
 pub(crate) mod statics;

@@ -54,6 +54,9 @@ pub(crate) struct Rules {
     pub(crate) tries_load_buffering: bool,
     pub(crate) reports_leaks: bool,
     pub(crate) timing: Timing,
+    pub(crate) has_preemption_bound: bool,
+    /// Whether it costs a preemption to go on after a yield while another thread could run.
+    pub(crate) yields_give_way: bool,
     /// Whether threads may still wait when the first has ended.
     pub(crate) allows_detached: bool,
     /// Whether no execution may run on OS threads.

@@ -123,6 +123,16 @@ pub(super) struct LocalTime {
     pub(super) deadline: Option<Duration>,
 }
 
+/// A thread's last answers that were spurious, with no other between.
+#[derive(Clone, Copy)]
+pub(super) struct SpuriousRun {
+    /// The place of the first.
+    pub(super) key: u64,
+    pub(super) length: usize,
+    /// The atomic of the last, if it was a known exchange.
+    pub(super) object: Option<ObjectId>,
+}
+
 /// A thread that is yet to start.
 pub(crate) struct Child {
     pub(crate) name: Option<String>,
@@ -165,6 +175,8 @@ pub(crate) struct Thread {
     /// Whether it is looping, if that has been worked out since its last step.
     pub(super) looping: Option<Option<Loop>>,
     pub(super) hints: u32,
+    /// How often it has yielded since its last step.
+    pub(crate) yields: u32,
     /// An object that no other thread has, for steps that touch no memory and can repeat in a loop.
     pub(super) own_object: Option<ObjectId>,
     pub(super) time: LocalTime,
@@ -178,8 +190,9 @@ pub(crate) struct Thread {
     pub(super) drops_by_chance: Option<(&'static str, Vec<u32>)>,
     /// What the drops of `Arc`s that were no steps have ordered before it.
     pub(super) acquired: Vec<u32>,
-    /// Its last answers that were spurious, with none between: their key, and how many.
-    pub(super) spurious_run: Option<(u64, usize)>,
+    pub(super) spurious_run: Option<SpuriousRun>,
+    /// The parkers from which it has returned for no reason.
+    pub(super) left_parkers: Vec<ObjectId>,
     /// Whether any of its weak exchanges has failed for no reason, and whether the last one did.
     pub(super) has_failed_exchange: bool,
     pub(super) has_failed_last_exchange: bool,

@@ -68,7 +68,7 @@ impl State {
         }
         let me = &mut self.threads[thread];
         me.steps.push(id);
-        me.looping = None;
+        (me.looping, me.yields) = (None, 0);
         me.accesses += usize::from(op.object.is_some());
         match kind {
             Kind::Take => return false,

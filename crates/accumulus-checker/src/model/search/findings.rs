@@ -90,6 +90,8 @@ pub(crate) struct Found<T> {
     pub(super) cycles: Cycles,
     /// See [`Plan::known_waits`](super::plan::Plan::known_waits).
     pub(super) known_waits: FxHashSet<u64>,
+    /// See [`Plan::reordered`](super::plan::Plan::reordered).
+    pub(super) reordered: FxHashSet<u64>,
     pub(crate) saw_access: bool,
     /// Whether two threads ever used one object.
     pub(crate) saw_sharing: bool,
@@ -114,6 +116,7 @@ impl<T> Default for Found<T> {
             loops: BTreeSet::new(),
             cycles: Cycles::default(),
             known_waits: FxHashSet::default(),
+            reordered: FxHashSet::default(),
             saw_access: false,
             saw_sharing: false,
             saw_raw_cell: false,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::runner::{Discovery, Runner};
 use crate::model::engine::follower::{Astray, follow};
-use crate::model::event::graph::Graph;
+use crate::model::event::graph::{Event, Graph, Kind};
 use crate::model::event::id::{EventId, ThreadId};
 use crate::model::event::op::mix;
 use crate::model::event::run_order::favouring;
@@ -22,6 +22,8 @@ use crate::model::rt::state::State;
 /// A search's first graphs are all run in other orders, and after that each with new calls in it.
 const FIRST_GRAPHS: usize = 24;
 const MOST_NEW_PATHS: usize = 512;
+/// How many of the graphs that were run again are remembered.
+const MOST_TRIED: usize = 512;
 const MOST_ON_REAL_THREADS: usize = 3;
 const MOST_ORDERS_PER_GRAPH: usize = 4;
 
@@ -30,17 +32,21 @@ const MOST_ORDERS_PER_GRAPH: usize = 4;
 pub(super) struct Reorderings {
     graphs: usize,
     paths: FxHashSet<u64>,
+    /// The graphs themselves, in this attempt at the search or an earlier one.
+    pub(super) tried: FxHashSet<u64>,
     on_real_threads: usize,
     has_found_hidden_state: bool,
 }
 
 impl Reorderings {
-    /// Runs a complete graph in other orders, if it is worth it.
+    /// Runs a complete graph in other orders, if it is worth it. If the model `has_one_outcome`, as
+    /// `()` is, a graph that comes a second time can show nothing new.
     pub(super) fn try_orders<T: Ord + Send + 'static>(
         &mut self,
         runner: &Runner<T>,
         state: &State,
         outcome: Option<&T>,
+        has_one_outcome: bool,
     ) -> Option<Discovery<T>> {
         let (graph, threads) = (&state.graph, state.graph.threads.len());
         if self.has_found_hidden_state || threads == 1 {
@@ -57,6 +63,11 @@ impl Reorderings {
             return None;
         }
 
+        let name = name_of(state);
+        if has_one_outcome && self.tried.contains(&name) {
+            return None;
+        }
+
         let as_run: Vec<_> = graph.events.ids().collect();
         // A thread that is printing holds a lock of std's, on which a real thread would block.
         let on_real_threads = is_new_path
@@ -67,12 +78,15 @@ impl Reorderings {
         let real = on_real_threads.then(|| (as_run.clone(), Stacks::OsThreads));
         let favoured = (0..threads.min(MOST_ORDERS_PER_GRAPH))
             .map(|it| ThreadId::new((it + self.graphs) % threads));
-        let orders = favoured
-            .map(|it| favouring(graph, it))
-            .filter(|it| *it != as_run);
+        let mut orders = Vec::new();
+        for order in favoured.map(|it| favouring(graph, it)) {
+            if order != as_run && !orders.contains(&order) {
+                orders.push(order);
+            }
+        }
         for (order, stacks) in real
             .into_iter()
-            .chain(orders.map(|it| (it, Stacks::Coroutines)))
+            .chain(orders.into_iter().map(|it| (it, Stacks::Coroutines)))
         {
             let (execution, difference) = again(runner, graph, &order, stacks, outcome);
             let refinement = execution.state().refinement.take();
@@ -98,8 +112,35 @@ impl Reorderings {
                 _ => Limit::Nondeterministic,
             }));
         }
+        remember(&mut self.tried, [name]);
         None
     }
+}
+
+/// Adds `graphs` to those that were run again, as far as there is room.
+pub(super) fn remember(tried: &mut FxHashSet<u64>, graphs: impl IntoIterator<Item = u64>) {
+    let room = MOST_TRIED.saturating_sub(tried.len());
+    tried.extend(graphs.into_iter().take(room));
+}
+
+/// A hash of the graph, in whatever order it ran.
+fn name_of(state: &State) -> u64 {
+    let graph = &state.graph;
+    let place = |it: &Event| mix(state.threads[it.thread].id, it.index.into());
+    let events = graph.events.iter().map(|it| {
+        let option = if it.kind == Kind::Choice {
+            it.value
+        } else {
+            it.rank as u64
+        };
+        let source = graph.store(it.source).map_or(0, place);
+        // The high bits of `mix` are its best.
+        [it.op.fingerprint(), option, source]
+            .into_iter()
+            .fold(place(it), mix)
+            .rotate_left(32)
+    });
+    events.fold(0, u64::wrapping_add)
 }
 
 /// Runs `order` of `graph`, and then on to the end. Also says how that differs from `outcome`.

@@ -200,7 +200,11 @@ impl<T: Ord + Send + 'static> Part<T> {
             .or_else(|| probes.solo_runs.try_spurious_run(runner, state))
             .or_else(|| (!has_fault && is_sound).then(|| probes.suspects.try_all(runner, state))?)
             .or_else(|| {
-                seeks_hidden_state.then(|| probes.reorderings.try_orders(runner, state, outcome))?
+                seeks_hidden_state.then(|| {
+                    probes
+                        .reorderings
+                        .try_orders(runner, state, outcome, self.plan.has_one_outcome)
+                })?
             })
     }
 

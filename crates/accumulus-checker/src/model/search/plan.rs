@@ -82,8 +82,14 @@ pub(crate) struct Plan<T> {
     pub(crate) allows_hidden_state: bool,
     /// The loops that have had their long solo run, in an earlier attempt at this search.
     pub(crate) known_waits: FxHashSet<u64>,
+    /// The graphs that have been run in other orders, in an earlier attempt at this search.
+    pub(crate) reordered: FxHashSet<u64>,
+    /// Whether the type of the outcomes has only one value.
+    pub(crate) has_one_outcome: bool,
     /// Whether to run some graphs again, to find state that the checker cannot see.
     pub(crate) seeks_hidden_state: bool,
+    /// Whether an outcome may depend on more of its graph than the values that were read.
+    pub(crate) needs_every_graph: bool,
     pub(crate) observer: Option<Observer>,
 }
 
@@ -103,7 +109,10 @@ impl<T> Plan<T> {
             seed: 0,
             allows_hidden_state: false,
             known_waits: FxHashSet::default(),
+            reordered: FxHashSet::default(),
+            has_one_outcome: false,
             seeks_hidden_state: false,
+            needs_every_graph: true,
             observer: None,
         }
     }
@@ -119,6 +128,7 @@ impl<T> Clone for Plan<T> {
             strategy: self.strategy.clone(),
             rules: self.rules.clone(),
             known_waits: self.known_waits.clone(),
+            reordered: self.reordered.clone(),
             classify: self.classify.clone(),
             observer: self.observer.clone(),
             ..*self

@@ -18,6 +18,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::findings::Found;
+use super::hidden_state;
 use super::host::{MOST_CRASHES, Part, Signals};
 use super::plan::{ModelFn, Plan};
 use super::probes::Probes;
@@ -282,6 +283,8 @@ impl<T: Ord + Send + 'static> Pool<T> {
             }
             board.findings.merge(findings);
             (board.findings.known_waits).extend(&task.probes.solo_runs.loops);
+            let tried = task.probes.reorderings.tried.iter().copied();
+            hidden_state::remember(&mut board.findings.reordered, tried);
             board.refinement = refinement;
             let has_rest = task.engine.rejoin() || !is_finished;
             board.unfinished -= usize::from(!has_rest && !task.is_scout);
@@ -294,7 +297,9 @@ impl<T: Ord + Send + 'static> Pool<T> {
             if has_rest && task.is_scout {
                 board.scout = Some(task);
             } else if has_rest {
-                let half = (board.waiting.len() < WINDOW).then(|| task.engine.split());
+                let most_parts = task.engine.most_parts(board.findings.counts.runs());
+                let has_room = board.waiting.len() < WINDOW && board.unfinished < most_parts;
+                let half = has_room.then(|| task.engine.split());
                 if let Some(engine) = half.flatten() {
                     let probes = task.probes.clone();
                     board.waiting.push(Task {
@@ -328,10 +333,12 @@ impl<T: Ord + Send + 'static> Pool<T> {
         counts.crashes >= MOST_CRASHES || runs_since >= Some(RUNS_AFTER_VIOLATION)
     }
 
-    /// A long solo run is costly, so each task is told of those that have been merged.
+    /// Probes are costly, so each task is told of those that have been merged.
     fn queued(&self, mut task: Task, so_far: &Found<T>) -> Stage {
         let known = self.plan.known_waits.iter().chain(&so_far.known_waits);
         task.probes.solo_runs.loops.extend(known);
+        let reordered = self.plan.reordered.iter().chain(&so_far.reordered).copied();
+        hidden_state::remember(&mut task.probes.reorderings.tried, reordered);
         Stage::Queued(task)
     }
 
@@ -342,7 +349,7 @@ impl<T: Ord + Send + 'static> Pool<T> {
             && board.findings.counts.runs() < self.plan.most_executions;
         if let Some(scout) = board.scout.take_if(|_| is_wanted) {
             board.window.push_back(Slot {
-                quota: QUOTA / 2 * (board.unfinished.min(WINDOW) as u64).div_ceil(4),
+                quota: QUOTA / 8 * board.unfinished.min(WINDOW) as u64,
                 is_scout: true,
                 findings: Arc::default(),
                 share: Some(0.0),

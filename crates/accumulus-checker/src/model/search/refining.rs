@@ -18,9 +18,12 @@ use crate::model::rt::rules::Refinement;
 
 /// `plan` keeps what was learned.
 pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Plan<T>) -> Found<T> {
+    plan.rules.has_preemption_bound =
+        (plan.strategy.budget()).is_some_and(|it| it.preemptions.is_some());
     loop {
         let (mut found, refinement) = attempt(model, plan);
         plan.known_waits.extend(found.known_waits.drain());
+        plan.reordered.extend(found.reordered.drain());
         let is_hidden = matches!(
             found.limit,
             Some(Limit::HiddenState(_) | Limit::Nondeterministic)
@@ -116,9 +119,13 @@ fn engine<T>(plan: &Plan<T>, scripts: Option<Vec<Graph>>) -> Option<Box<dyn Engi
 }
 
 fn reduction<T>(plan: &Plan<T>) -> Reduction {
-    match plan.rules.has_hidden_state {
-        true => Reduction::Orders,
-        false => Reduction::Graphs,
+    // Load buffering is found from the graphs.
+    if plan.rules.has_hidden_state {
+        Reduction::Orders
+    } else if plan.needs_every_graph || plan.rules.tries_load_buffering {
+        Reduction::Graphs
+    } else {
+        Reduction::Values
     }
 }
 

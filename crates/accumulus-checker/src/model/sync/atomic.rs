@@ -14,7 +14,7 @@ pub use std::sync::atomic::{Ordering, compiler_fence};
 use crate::model::event::op::{Class, Effect, Method, Op, StepKind};
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::state::Notation;
-use crate::model::rt::{self, marks};
+use crate::model::rt::{self, marks, spurious};
 
 const READ: Class = Class::Read(|_, _| Effect::Read);
 
@@ -172,7 +172,7 @@ macro_rules! atomic {
             ) -> Result<$value, $value> {
                 match self.word().filter(|_| can_load(failure)) {
                     None => self.inner.compare_exchange_weak(current, new, success, failure),
-                    Some(word) if marks::fails_spuriously(Location::caller()) => {
+                    Some(word) if spurious::fails_exchange(Some(word), Location::caller()) => {
                         Err(Bits::from_bits(access(word, &FAIL_TO_EXCHANGE, [0; 2], [success, failure])))
                     }
                     Some(_) => self.compare_exchange(current, new, success, failure),

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use crate::model::event::op::{Awaits, Class, Effect, Method, Rule, StepKind};
 use crate::model::event::order::Site;
-use crate::model::rt::marks;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
+use crate::model::rt::{marks, spurious};
 
 /// Set while `notify_one` chooses among the waiters.
 const CHOOSING: u64 = 1;
@@ -70,7 +70,7 @@ impl Waiters {
     }
 
     pub(in crate::model) fn wait(self, site: Site, unlock: impl FnOnce()) {
-        match marks::is_spurious(site) {
+        match spurious::ends_wait(site) {
             true => unlock(),
             false => self.wait_until_notified(site, unlock),
         }
@@ -91,7 +91,7 @@ impl Waiters {
         site: Site,
         unlock: impl FnOnce(),
     ) -> bool {
-        if marks::is_spurious(site) {
+        if spurious::ends_wait(site) {
             unlock();
             return false;
         }

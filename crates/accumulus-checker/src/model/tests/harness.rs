@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::naive::{Graphs, shape};
+use super::naive::{Graphs, shape, shape_by_values};
 use crate::model::engine::graph::{Explorer, Policy};
 use crate::model::engine::{Engine, Host, Run};
 use crate::model::event::graph::Graph;
@@ -40,6 +40,8 @@ pub(super) struct Visited {
     pub(super) deadlocks: usize,
     /// The graphs themselves, if they were asked for.
     pub(super) graphs: Option<Graphs>,
+    /// The same, with the value that each load read in place of its store.
+    pub(super) values: Graphs,
 }
 
 struct Bare {
@@ -52,15 +54,20 @@ struct Bare {
 
 /// Every loop is followed to its end, but for a turn that calls `wasted_turn`.
 pub(super) fn explore(model: &Model, policy: Policy, keeps_graphs: bool) -> Visited {
-    explore_on(model, || Explorer::with_policy(policy), keeps_graphs)
+    explore_on(
+        model,
+        Rules::default(),
+        || Explorer::with_policy(policy),
+        keeps_graphs,
+    )
 }
 
 pub(super) fn explore_on<E: Engine>(
     model: &Model,
+    mut rules: Rules,
     engine: impl Fn() -> E,
     keeps_graphs: bool,
 ) -> Visited {
-    let mut rules = Rules::default();
     loop {
         let host = Rc::new(Bare {
             model: Arc::clone(model),
@@ -119,13 +126,14 @@ impl Host for Bare {
                 &mut visited.complete
             } += 1;
             if let Some(graphs) = &mut visited.graphs {
-                graphs.has_race |= state.race.is_some();
-                if is_stuck {
-                    &mut graphs.stuck
-                } else {
-                    &mut graphs.complete
+                let shapes = [shape(&state.graph), shape_by_values(&state.graph)];
+                for (graphs, shape) in [graphs, &mut visited.values].into_iter().zip(shapes) {
+                    graphs.has_race |= state.race.is_some();
+                    match is_stuck {
+                        true => graphs.stuck.insert(shape),
+                        false => graphs.complete.insert(shape),
+                    };
                 }
-                .insert(shape(&state.graph));
             }
         }
         std::mem::take(&mut state.graph)

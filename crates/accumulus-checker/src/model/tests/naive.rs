@@ -21,6 +21,15 @@ pub(super) fn shape(graph: &Graph) -> Shape {
     shape_of(graph, Event::is_access)
 }
 
+/// The same, but a load has the value that it read.
+pub(super) fn shape_by_values(graph: &Graph) -> Shape {
+    let mut shape = shape_of(graph, Event::is_write);
+    let loads = graph.events.iter().filter(|it| it.kind == Kind::Load);
+    shape.extend(loads.map(|it| (it.thread, it.kind, it.value as usize)));
+    shape.sort_by_key(|(thread, ..)| *thread);
+    shape
+}
+
 pub(super) fn shape_of(graph: &Graph, is_kept: fn(&Event) -> bool) -> Shape {
     let place = |event: &Event| {
         let rank = if event.is_write() {
@@ -53,8 +62,8 @@ pub(super) struct Bound {
     pub(super) preemptions: u8,
     /// How many loads may read, and stores may follow, a store that is not the newest.
     pub(super) stale_reads: u8,
-    /// Whether each of those costs a preemption too.
-    pub(super) charges_stale_reads: bool,
+    /// Whether each of those costs a preemption too. If not, a yield also pays for a later switch.
+    pub(super) has_highest_prices: bool,
 }
 
 /// A wait fails at most once.
@@ -140,8 +149,9 @@ fn operation(access: Access) -> Op {
     }
 }
 
-/// Under a bound: the thread that stepped last, and the preemptions and stale reads so far.
-type Switches = (Option<usize>, u8, u8);
+/// Under a bound: the thread that stepped last and whether a switch from it is free, and the
+/// preemptions and stale reads so far.
+type Switches = (Option<(usize, bool)>, u8, u8);
 
 struct Search<'a> {
     script: &'a Script,
@@ -183,15 +193,17 @@ impl Search<'_> {
         {
             let preempts = switches
                 .0
-                .is_some_and(|last| last != thread && can_go_on(last));
+                .is_some_and(|(last, is_free)| last != thread && !is_free && can_go_on(last));
             for (graph, found, is_stale) in
                 self.extensions(graph, ThreadId::new(thread + 1), access)
             {
                 let mut switches = switches;
                 if let Some(bound) = self.bound {
-                    switches.0 = (access != Access::Yield).then_some(thread);
+                    let keeps_yield =
+                        !bound.has_highest_prices && switches.0 == Some((thread, true));
+                    switches.0 = Some((thread, access == Access::Yield || keeps_yield));
                     switches.1 +=
-                        u8::from(preempts) + u8::from(is_stale && bound.charges_stale_reads);
+                        u8::from(preempts) + u8::from(is_stale && bound.has_highest_prices);
                     switches.2 += u8::from(is_stale);
                     if switches.1 > bound.preemptions || switches.2 > bound.stale_reads {
                         continue;

@@ -4,6 +4,7 @@
 
 use crate::model::time::Instant;
 use std::mem::ManuallyDrop;
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
@@ -48,6 +49,16 @@ pub(super) enum Statement {
     Retry(Access, usize),
     /// The same with a sleep of 1 ms between, for at most this many milliseconds by the clock.
     Until(Access, usize),
+}
+
+impl Statement {
+    fn access_mut(&mut self) -> &mut Access {
+        let (Self::Once(access)
+        | Self::IfSet(access)
+        | Self::Retry(access, _)
+        | Self::Until(access, _)) = self;
+        access
+    }
 }
 
 pub(super) type Script = Vec<Vec<Statement>>;
@@ -127,6 +138,17 @@ pub(super) fn run(script: &Script) -> usize {
             .max()
             .unwrap_or(0)
     })
+}
+
+/// As [`run`], but the thread that spawns the others runs the first statements itself.
+pub(super) fn run_with_main(script: &Script) {
+    let memory = &Memory::default();
+    thread::scope(|scope| {
+        let spawn = |statements| scope.spawn(move || run_thread(statements, memory));
+        let threads: Vec<_> = script[1..].iter().map(Vec::as_slice).map(spawn).collect();
+        run_thread(&script[0], memory);
+        threads.into_iter().for_each(|it| _ = it.join().unwrap());
+    });
 }
 
 fn run_thread(
@@ -215,12 +237,20 @@ pub(super) fn parse(text: &str) -> Statement {
 
 /// A random program of 2 to 4 threads, and 4 to 7 statements apart from unlocks.
 pub(super) fn random(seed: u64, has_waits: bool) -> Script {
+    random_of_size(seed, has_waits, 4..=7)
+}
+
+pub(super) fn random_of_size(
+    seed: u64,
+    has_waits: bool,
+    statements: RangeInclusive<usize>,
+) -> Script {
     let random = &mut fastrand::Rng::with_seed(seed);
     let mut script = vec![Vec::new(); [2, 2, 3, 3, 3, 4][random.usize(..6)]];
     // Each program favours some kinds, or those that need several of a kind would be rare.
     let [is_seq_cst, has_locks, has_fences, has_cell] =
         [8, 3, 3, 8].map(|odds| random.u8(..odds) == 0);
-    for index in 0..random.usize(4..=7) {
+    for index in 0..random.usize(statements) {
         let (at, value) = (random.usize(..2), index as u64 + 1);
         let mut pick = |orders: &[Ordering]| {
             if is_seq_cst {
@@ -266,10 +296,7 @@ pub(super) fn random(seed: u64, has_waits: bool) -> Script {
     }
     for statements in &mut script {
         for index in (0..statements.len()).rev() {
-            let (Statement::Once(access)
-            | Statement::IfSet(access)
-            | Statement::Retry(access, _)
-            | Statement::Until(access, _)) = statements[index];
+            let access = *statements[index].access_mut();
             // Some locks are never freed.
             if let (Access::Lock(at) | Access::TryLock(at), 1..) = (access, random.u8(..8)) {
                 let place = random.usize(index + 1..=statements.len());
@@ -287,6 +314,19 @@ pub(super) fn with_yields(mut script: Script, seed: u64) -> Script {
         let thread = random.usize(..script.len());
         let place = random.usize(..script[thread].len());
         script[thread].insert(place, Statement::Once(Access::Yield));
+    }
+    script
+}
+
+/// The same, but it writes only 0 and 1, and adds nothing. So many stores have equal values.
+pub(super) fn with_few_values(mut script: Script) -> Script {
+    for statement in script.iter_mut().flatten() {
+        match statement.access_mut() {
+            Access::Store(_, value, _) | Access::Swap(_, value, _) => *value %= 2,
+            Access::Exchange(_, values, _) => *values = values.map(|it| it % 2),
+            Access::FetchAdd(_, value, _) => *value = 0,
+            _ => {}
+        }
     }
     script
 }

@@ -35,7 +35,7 @@ pub mod __local {
 
 /// As [`std::thread::yield_now`]. In a check it is [`spin_loop`](super::hint::spin_loop).
 pub fn yield_now() {
-    if !loops::hint() {
+    if !loops::yield_now() {
         std::thread::yield_now();
     }
 }

@@ -8,7 +8,7 @@ use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
-use crate::model::rt::{loops, marks, perform, unpoisoned};
+use crate::model::rt::{loops, perform, spurious, unpoisoned};
 
 static PARK: Method = Method::new(
     "park",
@@ -36,7 +36,7 @@ static UNPARK: Method = Method::new(
 
 /// Takes the token in `word`, or returns spuriously.
 pub(super) fn take(word: Word, site: Option<Site>) {
-    if !site.is_some_and(marks::wakes_spuriously) {
+    if !site.is_some_and(spurious::ends_park) {
         perform(word.op(&PARK, site));
     }
 }
@@ -49,7 +49,7 @@ pub(super) fn clear(word: Word, site: Site) {
 /// Takes the token in `word`, unless the time runs out first.
 pub(super) fn take_within(word: Word, timeout: std::time::Duration, site: Site) {
     let timer = Timer::start(timeout);
-    if marks::is_spurious(site) {
+    if spurious::ends_wait(site) {
         return;
     } else if !timer.is_short() {
         timer.wait(word.op(&PARK, Some(site)));
@@ -91,7 +91,11 @@ impl Parker {
     #[track_caller]
     pub fn park(&self) {
         if let Some(word) = self.word() {
-            return take(word, Some(Location::caller()));
+            let site = Location::caller();
+            if !spurious::leaves_parker(word, site) {
+                perform(word.op(&PARK, Some(site)));
+            }
+            return;
         }
         let waited = (self.given).wait_while(unpoisoned(&self.is_given), |is_given| !*is_given);
         *waited.expect("nothing panics under the lock") = false;

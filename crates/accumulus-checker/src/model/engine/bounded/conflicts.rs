@@ -24,6 +24,8 @@ use crate::model::rt::state::State;
 /// Which executions count as the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reduction {
+    /// As `Graphs`, and those that differ only in which of two equal values a load read.
+    Values,
     /// Those with the same graph.
     Graphs,
     /// Those in which conflicting accesses also run in the same order, as in loom. State outside
@@ -35,7 +37,13 @@ pub(crate) enum Reduction {
 
 impl Reduction {
     pub(super) fn lets_threads_sleep(self) -> bool {
-        matches!(self, Self::Graphs | Self::Orders)
+        matches!(self, Self::Values | Self::Graphs | Self::Orders)
+    }
+
+    /// Whether runs with the same graph are the same, in whatever order they made it.
+    #[inline]
+    pub(super) fn ignores_order(self) -> bool {
+        matches!(self, Self::Values | Self::Graphs)
     }
 }
 
@@ -52,6 +60,15 @@ impl Conflicts {
     /// Takes in each `SeqCst` fence, in order.
     pub(super) fn note_fence(&mut self, fence: EventId) {
         self.fences.push(fence);
+    }
+
+    pub(super) fn has_fence(&self) -> bool {
+        !self.fences.is_empty()
+    }
+
+    /// Whether a `SeqCst` fence happens before `event`.
+    pub(super) fn is_fenced(&self, graph: &Graph, event: EventId) -> bool {
+        (self.fences.iter()).any(|&fence| graph.happens_before(fence, event))
     }
 
     /// Marks what conflicts with the event that has just been added. `passes_stores` is whether it

@@ -29,6 +29,10 @@ impl Engine for Levels {
         self.0.is_empty()
     }
 
+    fn rejoin(&mut self) -> bool {
+        self.0.last_mut().map(Bounded::rejoin).is_some()
+    }
+
     fn can_pause(&self) -> bool {
         true
     }

@@ -9,17 +9,21 @@
 //! thread that can run is tried for free. A switch anywhere else is a preemption, and is tried only
 //! where it can make a difference (`conflicts`). Some stale reads cost a preemption too (`prices`).
 //!
-//! Unlike TruSt it may come upon one graph several times.
+//! Unlike TruSt it may come upon one graph several times, but it explores what follows only once
+//! (`visited`).
 //!
 //! An exchange of a pointer may succeed only because the allocator has used an address again, which
 //! a later run cannot ask of it. A run that finds the other result explores what follows that, and
 //! its own turn is tried again. If it never comes, the result says that executions were left out.
 
 mod conflicts;
+mod equal_values;
 pub(crate) mod levels;
 mod path;
 mod prices;
 mod run;
+mod signature;
+mod visited;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -40,21 +44,29 @@ pub(crate) use conflicts::Reduction;
 use path::{Place, Segment};
 pub(crate) use prices::Budget;
 use run::{Cut, Fork, Run};
+use visited::Visited;
 
 /// How often a path is tried again, when the allocator has turned a run off it.
 const MOST_RETRIES: u8 = 8;
+/// After how many more runs a search may have one more part.
+const RUNS_PER_PART: u64 = 4096;
 
 pub(crate) struct Bounded {
     stack: Vec<Task>,
     budget: Budget,
     reduction: Reduction,
-    /// Marks the segments that were made since the last split.
+    /// Marks the segments that were made since it last split or rejoined.
     owner: Arc<()>,
     /// Preemptions on segments that other parts have too. Whichever part rejoins first gets each.
     deferred: Vec<Place>,
     /// Those, by the address of the segment and the step.
     is_deferred: FxHashSet<(usize, usize)>,
+    visited: Visited,
+    /// Whether there are other parts. If not, it need not wait to be asked to rejoin.
+    has_split: bool,
     seq_cst: seq_cst::Checker,
+    /// The events in the last run, as a guess for the next.
+    last_length: usize,
 }
 
 struct Task {
@@ -105,7 +117,10 @@ impl Bounded {
             owner: Arc::default(),
             deferred: Vec::new(),
             is_deferred: FxHashSet::default(),
+            visited: Visited::default(),
+            has_split: false,
             seq_cst: seq_cst::Checker::default(),
+            last_length: 0,
         }
     }
 
@@ -129,6 +144,13 @@ impl Bounded {
             self.stack.last_mut().expect("it was just pushed").retries = retries + 1;
         }
         retries < MOST_RETRIES
+    }
+
+    fn next_task(&mut self) -> Option<Task> {
+        if self.stack.is_empty() && !self.has_split {
+            self.rejoin();
+        }
+        self.stack.pop()
     }
 
     fn preempt(&mut self, place: Place) {
@@ -168,6 +190,7 @@ impl Bounded {
         }
         let start = place.as_ref().map(|it| it.at);
         let mut start = start.unwrap_or_else(|| execution.state().graph.events.len());
+        execution.state().graph.reserve(self.last_length);
         let mut run = Run::new(&mut execution, self.budget, self.reduction);
         let path = place.as_ref().map(Place::path).unwrap_or_default();
         let mut steps = path.into_iter().flatten();
@@ -184,15 +207,28 @@ impl Bounded {
                 result = run.go_on(None);
             }
         }
-        let (mut conflicts, steps, forks) = (run.conflicts, run.steps, run.forks);
+        if result == Err(Cut::NoSuchTurn)
+            && let Some((missed, fork)) = place.take().zip(fork)
+        {
+            is_lost = !self.retry(missed, fork, task.retries);
+        }
+        run.mark_waits();
+        // A script's loads read ahead, and so have no causes to be named by.
+        let remembers = script.is_none() && self.reduction.ignores_order();
+        let names = if remembers {
+            run.marked_names()
+        } else {
+            Vec::new()
+        };
+        let (marked, junctions) = (run.conflicts.marked, run.junctions);
+        let (mut steps, forks) = (run.steps, run.forks);
         if result == Err(Cut::Diverged) {
             return end_astray(execution, Astray::Diverged(EventId::new(start)), host);
         }
         (execution.state().bounds).extend(is_lost.then_some(Bound::ReusedAddress));
-        if result == Err(Cut::OtherAddress) {
+        if matches!(result, Err(Cut::OtherAddress | Cut::NoSuchTurn)) {
             return drop(host.end(execution, engine::Run::Refused));
         }
-        conflicts.mark_waits(&execution.state());
         // A run that was cut before a step has the operation in no event.
         let pending = |thread: ThreadId| execution.pending(thread);
         let last_op = forks.last().and_then(|(_, fork)| match fork {
@@ -206,7 +242,17 @@ impl Bounded {
         };
         let graph = Arc::new(host.end(execution, kind));
 
+        self.last_length = graph.events.len();
+
         let end = start + steps.len();
+        let known = remembers
+            .then(|| self.visited.first_known(&junctions))
+            .flatten();
+        self.visited.mark(names.into_iter());
+        if let Some(at) = known {
+            steps.truncate(at - start);
+            steps.shrink_to_fit();
+        }
         let segment = Arc::new(Segment {
             parent: place.map(|it| it.segment),
             start,
@@ -215,8 +261,15 @@ impl Bounded {
             script,
             owner: Arc::clone(&self.owner),
         });
-        self.preempt_at(&segment, conflicts.marked);
-        for (at, fork) in forks {
+        self.preempt_at(&segment, marked);
+        if let Some(at) = known {
+            let segment = Arc::clone(&segment);
+            self.visited.watch(Place { segment, at });
+        }
+        for (at, fork) in forks
+            .into_iter()
+            .take_while(|it| known.is_none_or(|at| it.0 < at))
+        {
             let op = || match at < end {
                 true => Some(graph.events[EventId::new(at)].op),
                 false => last_op,
@@ -276,7 +329,7 @@ fn end_astray(execution: Execution, astray: Astray, host: &dyn Host) {
 
 impl Engine for Bounded {
     fn explore(&mut self, host: &Rc<dyn Host>) -> bool {
-        while let Some(mut task) = self.stack.pop() {
+        while let Some(mut task) = self.next_task() {
             if host.rules().pulse.beat() && !self.is_allowed(&mut task.start) {
                 continue;
             }
@@ -299,16 +352,28 @@ impl Engine for Bounded {
 
     fn rejoin(&mut self) -> bool {
         self.is_deferred.clear();
-        for place in std::mem::take(&mut self.deferred) {
+        let due = self.visited.rejoin();
+        for place in due.into_iter().chain(std::mem::take(&mut self.deferred)) {
             self.preempt(place);
         }
+        // Any part may now be given the steps that watch for marks.
+        self.owner = Arc::default();
         !self.stack.is_empty()
+    }
+
+    /// Parts that run at once do not know each other's latest states, and so repeat some work.
+    fn most_parts(&self, runs: u64) -> usize {
+        2 + (runs / RUNS_PER_PART) as usize
     }
 
     fn split(&mut self) -> Option<Box<dyn Engine>> {
         let given = every_other(&mut self.stack)?;
-        self.owner = Arc::default();
-        Some(Box::new(Self::of(given, self.budget, self.reduction)))
+        (self.owner, self.has_split) = (Arc::default(), true);
+        Some(Box::new(Self {
+            visited: self.visited.split(),
+            has_split: true,
+            ..Self::of(given, self.budget, self.reduction)
+        }))
     }
 
     fn share_left(&self) -> Option<f64> {

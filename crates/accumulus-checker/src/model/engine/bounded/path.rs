@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::prices::Budget;
+use super::signature::EventName;
 use crate::model::engine::picks::Pick;
 use crate::model::event::graph::{Event, Graph, Kind};
 use crate::model::event::id::{ObjectId, ThreadId};
@@ -19,6 +20,8 @@ pub(super) struct Move {
     pub(super) preempts: bool,
     /// Whether it wakes its thread, which was stopped in a loop.
     pub(super) wakes: bool,
+    /// Whether its thread has yielded, and no other thread has had the chance to run since.
+    pub(super) keeps_yield: bool,
     /// What is left after it.
     pub(super) budget: Budget,
 }
@@ -26,6 +29,9 @@ pub(super) struct Move {
 pub(super) struct Step {
     pub(super) made: Move,
     pub(super) call: Call,
+    pub(super) name: EventName,
+    /// Whether it watches for marks, and so do all the steps before it. Relaxed: as `is_open`.
+    pub(super) is_watching: AtomicBool,
     /// Whether a preemption before this step is possible, and no task has been made for it yet.
     /// Relaxed: the pool's lock orders the tasks that may clear it.
     pub(super) is_open: AtomicBool,
@@ -99,8 +105,29 @@ impl Place {
 
     /// Returns whether the preemption here was still to be tried.
     pub(super) fn claim(&self) -> bool {
-        let step = &self.segment.steps[self.at - self.segment.start];
-        step.is_open.swap(false, Relaxed)
+        (self.step()).is_some_and(|it| it.is_open.swap(false, Relaxed))
+    }
+
+    /// The name of the next step, if the preemption here is still to be tried.
+    pub(super) fn open_name(&self) -> Option<EventName> {
+        (self.step()).and_then(|it| it.is_open.load(Relaxed).then_some(it.name))
+    }
+
+    /// Has the steps that lead here watch for marks. Yields the places of those that did not yet.
+    pub(super) fn watch_path(self) -> impl Iterator<Item = Self> {
+        let before = |place: &Self| {
+            let at = place.at.checked_sub(1)?;
+            let segment = Arc::clone(Segment::with_step(&place.segment, at)?);
+            let place = Self { segment, at };
+            let was_watching = (place.step()).is_some_and(|it| it.is_watching.swap(true, Relaxed));
+            (!was_watching).then_some(place)
+        };
+        std::iter::successors(before(&self), before)
+    }
+
+    /// `None` if its run was cut here, and left only other picks.
+    fn step(&self) -> Option<&Step> {
+        self.segment.steps.get(self.at - self.segment.start)
     }
 }
 

@@ -127,7 +127,8 @@ impl Prices {
                     .entry(event.object())
                     .get_or_insert(id);
             }
-        } else if is_seq_cst_fence(&event.op) {
+        } else if is_seq_cst_fence(&event.op) && event.op.method.step.is_some() {
+            // A hidden one is inside a channel, and loom's channels have none.
             let happened = graph.happened(id);
             self.fenced.resize(happened.len(), 0);
             join(&mut self.fenced, happened);
@@ -138,10 +139,6 @@ impl Prices {
     /// Whether a store of this age, and so every later one, costs a preemption for its age alone.
     pub(super) fn is_too_old(age: usize) -> bool {
         age > LOOM_HISTORY
-    }
-
-    pub(super) fn has_fence(&self) -> bool {
-        !self.fenced.is_empty()
     }
 
     /// The store from which on the object's stale reads are free.
