@@ -30,10 +30,14 @@ enum Step {
     Send(usize),
     /// Only the first thread does.
     TryReceive,
-    /// Ends the first thread's wait. The second thread does, and waits for nothing itself.
-    Signal(Means),
-    /// Loads an atomic in each turn of a wait for that, and gives the first two values.
+    /// Ends the waits for the flag with this number.
+    Signal(Means, usize),
+    /// Loads an atomic in each turn of a wait for a flag, and gives the first two values that differ.
     Await(Means, usize),
+    /// Adds to an atomic under a spin lock, and may yield while it has that.
+    SpinLocked {
+        yields: bool,
+    },
     /// The first thread joins the last one that it has not joined yet.
     Join,
 }
@@ -42,13 +46,26 @@ enum Step {
 #[derive(Clone, Copy, Debug)]
 enum Means {
     Spin,
+    /// A spin with one yield at the start of each turn, and two at its end.
+    Backoff,
+    /// A spin that looks at the flag under a lock.
+    Poll,
+    /// A spin that adds to an atomic in each turn, and yields before it loads.
+    Tally,
     Notify,
     Condvar,
     Channel,
 }
 
 type Threads = Vec<Vec<Step>>;
-type Outcomes = BTreeSet<Vec<Vec<usize>>>;
+type Outcomes = BTreeSet<Outcome>;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Outcome {
+    values: Vec<Vec<usize>>,
+    /// For each thread, how many turns each of its waits took.
+    turns: Vec<Vec<usize>>,
+}
 
 fn random(seed: u64) -> Threads {
     let random = &mut fastrand::Rng::with_seed(seed);
@@ -92,13 +109,81 @@ fn random(seed: u64) -> Threads {
         threads[thread].push(step);
     }
     let means = [Means::Spin, Means::Notify, Means::Condvar, Means::Channel][random.usize(..4)];
-    let wait = [(0, Step::Await(means, 0)), (1, Step::Signal(means))];
+    let wait = [(0, Step::Await(means, 0)), (1, Step::Signal(means, 0))];
     let join = (random.u8(..4) == 0).then_some((0, Step::Join));
     for (thread, step) in wait.into_iter().filter(|_| has_wait).chain(join) {
         let place = random.usize(..=threads[thread].len());
         threads[thread].insert(place, step);
     }
     threads
+}
+
+/// A program with waits that yield, and whether two of them may go on at once.
+fn random_with_spins(seed: u64) -> (Threads, bool) {
+    let random = &mut fastrand::Rng::with_seed(seed);
+    let mut threads = vec![Vec::new(); [2, 2, 3, 3, 3, 4][random.usize(..6)]];
+    for _ in 0..random.usize(1..=9 - threads.len()) {
+        let (thread, at) = (random.usize(..threads.len()), random.usize(..2));
+        let (step, times) = match random.u8(..12) {
+            0 => (Step::Load(at, Acquire), 1),
+            1 | 2 => (Step::Store(at, 1 + random.usize(..2), Release), 1),
+            3 => (Step::Add(at, Relaxed), 1),
+            4 => (
+                Step::Locked {
+                    yields: random.bool(),
+                },
+                1,
+            ),
+            5 => (Step::Wait, 1),
+            6 => (Step::Count, 1),
+            _ => (Step::Yield, random.usize(1..=4)),
+        };
+        threads[thread].extend(vec![step; times]);
+    }
+    let means = [
+        Means::Spin,
+        Means::Spin,
+        Means::Backoff,
+        Means::Poll,
+        Means::Tally,
+    ];
+    let [one, other] = [(); 2].map(|()| means[random.usize(..means.len())]);
+    let mut order = Vec::from_iter(0..threads.len());
+    random.shuffle(&mut order);
+    let (first, second, last) = (order[0], order[1], order[order.len() - 1]);
+    let shape = random.u8(..6);
+    // Each is put after those before it, so that no two threads wait for each other.
+    let mut steps = vec![(first, Step::Signal(one, 0)), (second, Step::Await(one, 0))];
+    match shape {
+        0 => {
+            steps = Vec::from([first, second].map(|it| {
+                (
+                    it,
+                    Step::SpinLocked {
+                        yields: random.bool(),
+                    },
+                )
+            }))
+        }
+        1 => steps.extend([
+            (second, Step::Signal(other, 1)),
+            (first, Step::Await(other, 1)),
+        ]),
+        2 => steps.extend([
+            (second, Step::Signal(other, 1)),
+            (last, Step::Await(other, 1)),
+        ]),
+        3 if first == 0 => steps.push((0, Step::Join)),
+        3 if second != 0 && last != 0 && threads.len() == 4 => steps.push((0, Step::Join)),
+        _ => {}
+    }
+    let mut earliest = vec![0; threads.len()];
+    for (thread, step) in steps {
+        let place = random.usize(earliest[thread]..=threads[thread].len());
+        threads[thread].insert(place, step);
+        earliest[thread] = place + 1;
+    }
+    (threads, shape == 2 && last != second)
 }
 
 // In a macro all calls would have one place in the source, and look like turns of a loop.
@@ -114,26 +199,39 @@ mod ours {
     pub(super) mod program;
 }
 
+fn count(default: u64) -> u64 {
+    std::env::var("RANDOM_PROGRAMS").map_or(default, |count| count.parse().unwrap())
+}
+
+/// Returns how many of the bounds left out some values.
+fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> usize {
+    let values =
+        |outcomes: &Outcomes| BTreeSet::from_iter(outcomes.iter().map(|it| it.values.clone()));
+    let allowed = values(&ours::program::outcomes(threads, None));
+    let is_cut = |&&bound: &&Option<usize>| {
+        let theirs = theirs::program::outcomes(threads, bound);
+        let ours = ours::program::outcomes(threads, bound);
+        let missed = (theirs.difference(&ours)).find(|it| allowed.contains(&it.values));
+        let case = format!("seed {seed}, bound {bound:?}: {threads:?}");
+        assert_eq!(missed, None, "{case}");
+        assert!(values(&ours).is_subset(&allowed), "{case}");
+        values(&ours) != allowed
+    };
+    bounds.iter().filter(is_cut).count()
+}
+
 #[test]
 fn a_bound_has_every_allowed_outcome_that_loom_finds_at_it() {
-    let count = std::env::var("RANDOM_PROGRAMS").map_or(300, |count| count.parse().unwrap());
-    let mut cut = 0;
-    for seed in 0..count {
-        let threads = random(seed);
-        let allowed = ours::program::outcomes(&threads, None);
-        for bound in 0..=2 {
-            let (theirs, ours) = (
-                theirs::program::outcomes(&threads, Some(bound)),
-                ours::program::outcomes(&threads, Some(bound)),
-            );
-            let missed = &(&theirs & &allowed) - &ours;
-            assert_eq!(missed, [].into(), "seed {seed}, bound {bound}: {threads:?}");
-            assert!(
-                ours.is_subset(&allowed),
-                "seed {seed}, bound {bound}: {threads:?}"
-            );
-            cut += usize::from(ours != allowed);
-        }
+    let cuts = (0..count(300)).map(|seed| compare(seed, &random(seed), &[0, 1, 2].map(Some)));
+    assert!(cuts.sum::<usize>() > 0, "no bound left anything out");
+}
+
+#[test]
+fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
+    for seed in 0..count(100) {
+        let (threads, has_two_waits) = random_with_spins(seed);
+        // With any preemption left, loom has two waits take turns until it gives up.
+        let bounds = [Some(0), Some(1), Some(2), None];
+        compare(seed, &threads, &bounds[..if has_two_waits { 1 } else { 4 }]);
     }
-    assert!(cut > 0, "no bound left anything out");
 }

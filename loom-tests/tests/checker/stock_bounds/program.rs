@@ -6,13 +6,15 @@ use super::engine::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use super::engine::sync::{Arc, Condvar, Mutex, Notify, RwLock, mpsc};
 use super::engine::thread;
 
-use super::super::{Means, Outcomes, Step, Threads};
+use super::super::{Means, Outcome, Outcomes, Step, Threads};
 
 struct Memory {
     atomics: [AtomicUsize; 2],
     lock: Mutex<usize>,
     rw_lock: RwLock<()>,
-    has_signalled: AtomicBool,
+    flags: [AtomicBool; 2],
+    tally: AtomicUsize,
+    is_spin_locked: AtomicBool,
     notify: Notify,
     monitor: (Mutex<()>, Condvar),
     counted: Arc<()>,
@@ -20,36 +22,59 @@ struct Memory {
     signals: (mpsc::Sender<()>, mpsc::Receiver<()>),
 }
 
-fn signal(memory: &Memory, means: Means) {
-    let guard = matches!(means, Means::Condvar).then(|| memory.monitor.0.lock());
-    memory.has_signalled.store(true, Release);
+fn signal(memory: &Memory, means: Means, flag: usize) {
+    let guard = matches!(means, Means::Condvar | Means::Poll).then(|| memory.monitor.0.lock());
+    memory.flags[flag].store(true, Release);
     drop(guard);
     match means {
-        Means::Spin => {}
+        Means::Spin | Means::Backoff | Means::Poll | Means::Tally => {}
         Means::Channel => memory.signals.0.send(()).unwrap(),
         Means::Notify => memory.notify.notify(),
         Means::Condvar => memory.monitor.1.notify_one(),
     }
 }
 
-fn wait(memory: &Memory, means: Means, at: usize) -> usize {
+fn wait(memory: &Memory, means: Means, flag: usize, turns: &mut Vec<usize>) -> usize {
     let lock = || memory.monitor.0.lock().unwrap();
     let (mut guard, mut seen) = (matches!(means, Means::Condvar).then(lock), vec![]);
-    while !memory.has_signalled.load(Acquire) {
-        seen.push(memory.atomics[at].load(Relaxed));
+    let is_done = || {
+        let _guard = matches!(means, Means::Poll).then(lock);
+        memory.flags[flag].load(Acquire)
+    };
+    while !is_done() {
+        matches!(means, Means::Tally).then(|| memory.tally.fetch_add(1, Relaxed));
+        matches!(means, Means::Backoff | Means::Tally).then(thread::yield_now);
+        seen.push(memory.atomics[0].load(Relaxed));
         match means {
-            Means::Spin => thread::yield_now(),
+            Means::Spin | Means::Poll => thread::yield_now(),
+            Means::Backoff => (0..2).for_each(|_| thread::yield_now()),
+            Means::Tally => {}
             Means::Channel => memory.signals.1.recv().unwrap(),
             Means::Notify => memory.notify.wait(),
             Means::Condvar => guard = guard.map(|it| memory.monitor.1.wait(it).unwrap()),
         }
     }
-    // A turn that repeats the one before it is cut.
+    turns.push(seen.len());
     seen.dedup();
     seen.iter().take(2).fold(0, |all, it| 100 * all + it + 1)
 }
 
-fn take(step: Step, memory: &Memory) -> usize {
+fn add_under_spin_lock(memory: &Memory, yields: bool, turns: &mut Vec<usize>) -> usize {
+    let is_taken = || {
+        memory
+            .is_spin_locked
+            .compare_exchange(false, true, Acquire, Relaxed)
+            .is_err()
+    };
+    let failures = std::iter::from_fn(|| is_taken().then(thread::yield_now));
+    turns.push(failures.count());
+    let before = memory.atomics[1].fetch_add(10, Relaxed);
+    yields.then(thread::yield_now);
+    memory.is_spin_locked.swap(false, Release);
+    before
+}
+
+fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> usize {
     let Memory { atomics, lock, .. } = memory;
     let bump = |count: &mut usize| std::mem::replace(count, *count + 1);
     match step {
@@ -76,8 +101,9 @@ fn take(step: Step, memory: &Memory) -> usize {
         Step::Count => Arc::strong_count(&memory.counted.clone()),
         Step::Send(value) => (memory.messages.0.send(value).unwrap(), 0).1,
         Step::TryReceive => memory.messages.1.try_recv().unwrap_or(0),
-        Step::Signal(means) => (signal(memory, means), 0).1,
-        Step::Await(means, at) => wait(memory, means, at),
+        Step::Signal(means, flag) => (signal(memory, means, flag), 0).1,
+        Step::Await(means, flag) => wait(memory, means, flag, turns),
+        Step::SpinLocked { yields } => add_under_spin_lock(memory, yields, turns),
         Step::Join => 0,
     }
 }
@@ -96,7 +122,9 @@ pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Out
             atomics: [0, 0].map(AtomicUsize::new),
             lock: Mutex::new(0),
             rw_lock: RwLock::new(()),
-            has_signalled: AtomicBool::new(false),
+            flags: [false; 2].map(AtomicBool::new),
+            tally: AtomicUsize::new(0),
+            is_spin_locked: AtomicBool::new(false),
             notify: Notify::new(),
             monitor: (Mutex::new(()), Condvar::new()),
             counted: Arc::new(()),
@@ -105,19 +133,25 @@ pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Out
         });
         let spawn = |steps: &Vec<Step>| {
             let (steps, memory) = (steps.clone(), memory.clone());
-            thread::spawn(move || Vec::from_iter(steps.iter().map(|&it| take(it, &memory))))
+            thread::spawn(move || {
+                let mut turns = Vec::new();
+                let values = steps.iter().map(|&it| take(it, &memory, &mut turns));
+                (Vec::from_iter(values), turns)
+            })
         };
         let mut others: Vec<_> = threads[1..].iter().map(spawn).collect();
-        let mut outcome = vec![Vec::new()];
+        let mut results = vec![(Vec::new(), Vec::new())];
         for &step in &threads[0] {
-            outcome[0].push(take(step, &memory));
+            let (values, turns) = &mut results[0];
+            values.push(take(step, &memory, turns));
             let joined = others.pop_if(|_| matches!(step, Step::Join));
-            outcome.extend(joined.map(|it| it.join().unwrap()));
+            results.extend(joined.map(|it| it.join().unwrap()));
         }
-        outcome.extend(others.into_iter().map(|it| it.join().unwrap()));
-        outcome.push(memory.atomics.iter().map(|it| it.load(Relaxed)).collect());
-        outcome.push(std::iter::from_fn(|| memory.messages.1.try_recv().ok()).collect());
-        log.lock().unwrap().insert(outcome);
+        results.extend(others.into_iter().map(|it| it.join().unwrap()));
+        let (mut values, turns): (Vec<_>, _) = results.into_iter().unzip();
+        values.push(memory.atomics.iter().map(|it| it.load(Relaxed)).collect());
+        values.push(std::iter::from_fn(|| memory.messages.1.try_recv().ok()).collect());
+        log.lock().unwrap().insert(Outcome { values, turns });
     });
     seen.lock().unwrap().clone()
 }

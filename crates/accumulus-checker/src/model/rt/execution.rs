@@ -142,7 +142,14 @@ impl Execution {
         });
         let stamp = self.state.borrow().stamp();
         if fiber.resume(stamp) {
-            self.state().threads[thread].pending = Some(Op::new(&EXIT, None));
+            let mut state = self.state();
+            let has_yielded = state.threads[thread].pause.yields > 0;
+            state.threads[thread].pending = Some(Op {
+                // Such a thread can still hand the turn back, when another gives way to it.
+                follows_hint: has_yielded && state.rules.yields_give_way,
+                ..Op::new(&EXIT, None)
+            });
+            drop(state);
             // To hooks, a stack that another thread used again would look like a race.
             if self.state().rules.instrument.is_none() {
                 self.fibers[thread.index()] = None;

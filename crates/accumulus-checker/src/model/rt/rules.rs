@@ -66,6 +66,9 @@ pub(crate) struct Rules {
 
     /// For each loop that can end by itself, for how many more events it may repeat.
     pub(crate) unrolling: BTreeMap<u64, usize>,
+    /// For each wait that loom may give more turns, how many more. And the calls in those turns.
+    pub(crate) repeats: BTreeMap<u64, usize>,
+    pub(crate) repeated_calls: BTreeSet<u64>,
     /// For each place from which more than one call in a row may end for no reason, how many.
     pub(crate) spurious_runs: BTreeMap<u64, usize>,
     /// Whether each thread may have a weak exchange fail, and not only one of them.
@@ -90,6 +93,8 @@ pub(crate) struct Rules {
 pub(crate) enum Refinement {
     /// These loops repeat for this many events and then end.
     Unrolling(Vec<(u64, usize)>),
+    /// These waits, which make these calls, may take this many more turns in loom.
+    Repeats(Vec<(u64, usize)>, BTreeSet<u64>),
     Visible(Visible),
     SpuriousRun(u64, usize),
     FailsInEachThread,
@@ -113,11 +118,25 @@ impl Rules {
             Refinement::WeakAccess => self.has_weak_access = true,
             Refinement::NoInstrument => self.instrument = None,
             Refinement::LoadBuffering => self.has_load_buffering = true,
+            Refinement::Repeats(waits, calls) => {
+                self.repeats.extend(waits);
+                self.repeated_calls.extend(calls);
+            }
             Refinement::HiddenState => {
                 self.has_hidden_state = true;
                 self.visible.insert(Visible::Hints);
             }
         }
+    }
+
+    /// Whether waits get their turns from `search::turns`.
+    #[inline]
+    pub(crate) fn counts_turns(&self) -> bool {
+        self.yields_give_way && !self.has_preemption_bound
+    }
+
+    pub(crate) fn repeats(&self, key: u64) -> usize {
+        self.repeats.get(&key).copied().unwrap_or(0)
     }
 
     pub(crate) fn unrolling(&self, key: u64) -> usize {

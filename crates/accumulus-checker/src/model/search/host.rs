@@ -85,6 +85,9 @@ impl<T: Ord + Send + 'static> Part<T> {
                     .map(|it| it.stopped.key)
                     .filter(|&key| key != 0),
             );
+            if self.plan.rules.counts_turns() {
+                findings.turns.note(&execution.state(), ending);
+            }
             survey(findings, &mut execution.state());
         });
         let limit = execution.state().limit.take();

@@ -14,6 +14,7 @@ mod refining;
 pub(crate) mod replay;
 mod runner;
 mod suspects;
+mod turns;
 mod witness;
 
 use super::rt::{instrument, panics};

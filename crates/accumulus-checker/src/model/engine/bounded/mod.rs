@@ -23,6 +23,7 @@ mod path;
 mod prices;
 mod run;
 mod signature;
+mod turns;
 mod visited;
 
 use std::rc::Rc;
