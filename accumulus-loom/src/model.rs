@@ -135,6 +135,9 @@ impl Builder {
             "{coverage}: {executions} executions, and {} blocked",
             search.blocked()
         );
+        for assumption in search.assumptions() {
+            println!("assumed: {assumption}");
+        }
     }
 
     fn config(&self) -> Config {

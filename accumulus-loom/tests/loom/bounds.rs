@@ -52,6 +52,21 @@ fn a_yield_with_no_thread_to_give_way_to_is_held_over() {
 }
 
 #[test]
+fn a_thread_that_yields_just_before_it_ends_can_hand_the_turn_back() {
+    fn test<const YIELDS: bool>() -> usize {
+        let idle = thread::spawn(|| _ = YIELDS.then(thread::yield_now));
+        let last = beside(
+            |count: &AtomicUsize| _ = count.fetch_add(10, Relaxed),
+            |count| [(); 2].map(|()| (thread::yield_now(), count.fetch_add(1, Relaxed)).1)[1],
+        );
+        idle.join().unwrap();
+        last
+    }
+    assert_eq!(outcomes(&within(0), test::<false>), [11]);
+    assert_eq!(outcomes(&within(0), test::<true>), [1, 11]);
+}
+
+#[test]
 fn a_wake_for_no_reason_can_see_the_waker_half_way() {
     fn test() -> bool {
         let wake = |(stage, notify): &(AtomicUsize, Notify)| {

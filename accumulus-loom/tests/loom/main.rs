@@ -4,6 +4,8 @@
 
 mod bounds;
 mod like_loom;
+mod std_state;
+mod turns;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -38,6 +38,8 @@ enum Step {
     SpinLocked {
         yields: bool,
     },
+    /// Takes the next number from a std atomic.
+    Ticket,
     /// The first thread joins the last one that it has not joined yet.
     Join,
 }
@@ -63,7 +65,7 @@ type Outcomes = BTreeSet<Outcome>;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Outcome {
     values: Vec<Vec<usize>>,
-    /// For each thread, how many turns each of its waits took.
+    /// For each thread, how many turns each of its waits took, and its tickets.
     turns: Vec<Vec<usize>>,
 }
 
@@ -186,6 +188,20 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
     (threads, shape == 2 && last != second)
 }
 
+/// A small program whose threads also take tickets. Each follows a step that conflicts with all the
+/// others, since no other order is varied on purpose.
+fn random_with_tickets(seed: u64) -> Threads {
+    let random = &mut fastrand::Rng::with_seed(seed);
+    let mut threads = vec![Vec::new(); 2];
+    for index in 0..random.usize(2..=3) {
+        let steps = [Step::Store(0, index + 1, Release), Step::Add(0, Relaxed)];
+        let thread = &mut threads[if index < 2 { index } else { random.usize(..2) }];
+        thread.extend((random.u8(..4) == 0).then_some(Step::Yield));
+        thread.extend([steps[random.usize(..2)], Step::Ticket]);
+    }
+    threads
+}
+
 // In a macro all calls would have one place in the source, and look like turns of a loop.
 #[path = "."]
 mod theirs {
@@ -233,5 +249,16 @@ fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
         // With any preemption left, loom has two waits take turns until it gives up.
         let bounds = [Some(0), Some(1), Some(2), None];
         compare(seed, &threads, &bounds[..if has_two_waits { 1 } else { 4 }]);
+    }
+}
+
+#[test]
+fn a_small_test_has_every_order_that_stds_state_shows_in_loom() {
+    for seed in 0..count(300) {
+        compare(
+            seed,
+            &random_with_tickets(seed),
+            &[Some(0), Some(1), Some(2), None],
+        );
     }
 }

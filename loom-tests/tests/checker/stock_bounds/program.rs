@@ -15,6 +15,7 @@ struct Memory {
     flags: [AtomicBool; 2],
     tally: AtomicUsize,
     is_spin_locked: AtomicBool,
+    tickets: std::sync::atomic::AtomicUsize,
     notify: Notify,
     monitor: (Mutex<()>, Condvar),
     counted: Arc<()>,
@@ -104,6 +105,7 @@ fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> usize {
         Step::Signal(means, flag) => (signal(memory, means, flag), 0).1,
         Step::Await(means, flag) => wait(memory, means, flag, turns),
         Step::SpinLocked { yields } => add_under_spin_lock(memory, yields, turns),
+        Step::Ticket => (turns.push(memory.tickets.fetch_add(1, Relaxed)), 0).1,
         Step::Join => 0,
     }
 }
@@ -125,6 +127,7 @@ pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Out
             flags: [false; 2].map(AtomicBool::new),
             tally: AtomicUsize::new(0),
             is_spin_locked: AtomicBool::new(false),
+            tickets: 0.into(),
             notify: Notify::new(),
             monitor: (Mutex::new(()), Condvar::new()),
             counted: Arc::new(()),

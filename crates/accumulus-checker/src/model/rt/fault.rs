@@ -143,4 +143,6 @@ pub(crate) enum Assumption {
     WastedTurns,
     #[error("what orders the end of an object after its last use is unseen, as std's `Arc` is")]
     UnseenOrder,
+    #[error("state outside the model does no harm in the orders of running that were not tried")]
+    OrdersAlike,
 }

@@ -43,29 +43,31 @@ pub(crate) fn yield_now() -> bool {
 /// The current thread offers to give way. Returns whether it is in a check.
 #[track_caller]
 pub(crate) fn hint() -> bool {
-    let pause = try_with(|state| {
+    let is_step = try_with(|state| {
         state.me().hints += 1;
         if let (2.., Some(fast_forward)) = (state.me().hints, &mut state.fast_forward) {
             fast_forward.extra_hints += 1;
         }
-        (state.me().hints > MOST_HINTS || state.rules.visible.contains(&Visible::Hints))
-            .then(|| state.own_object())
+        state.me().hints > MOST_HINTS || state.rules.visible.contains(&Visible::Hints)
     });
-    if let Some(Some(object)) = pause {
-        let op = Op::new(&PAUSE, None);
-        perform(Op {
-            object: Some(object),
-            ..op
-        });
+    if is_step == Some(true) {
+        pause();
     }
-    pause.is_some()
+    is_step.is_some()
 }
 
 /// With hidden state, it matters when a thread's first code runs. So that needs a step too.
 pub(super) fn mark_start() {
     if try_with(|state| state.rules.visible.contains(&Visible::Hints)) == Some(true) {
-        hint();
+        pause();
     }
+}
+
+fn pause() {
+    perform(Op {
+        object: try_with(State::own_object),
+        ..Op::new(&PAUSE, None)
+    });
 }
 
 /// The user vouches that the turn which ends here changed nothing.

@@ -103,6 +103,8 @@ pub(crate) struct Found<T> {
     /// Whether a thread took a step inside a model type's `Debug`.
     pub(crate) saw_debug: bool,
     pub(crate) threads: usize,
+    /// The events in its longest execution.
+    pub(super) most_steps: usize,
 }
 
 impl<T> Default for Found<T> {
@@ -126,6 +128,7 @@ impl<T> Default for Found<T> {
             saw_pointer: false,
             saw_debug: false,
             threads: 0,
+            most_steps: 0,
         }
     }
 }
@@ -185,6 +188,7 @@ impl<T: Ord> Found<T> {
         self.saw_raw_cell |= later.saw_raw_cell;
         self.saw_pointer |= later.saw_pointer;
         self.saw_debug |= later.saw_debug;
+        self.most_steps = self.most_steps.max(later.most_steps);
         self.threads = self.threads.max(later.threads);
     }
 

@@ -8,6 +8,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::plan::Plan;
 use super::runner::{Discovery, Runner};
 use crate::model::engine::follower::{Astray, follow};
 use crate::model::event::graph::{Event, Graph, Kind};
@@ -39,14 +40,14 @@ pub(super) struct Reorderings {
 }
 
 impl Reorderings {
-    /// Runs a complete graph in other orders, if it is worth it. If the model `has_one_outcome`, as
+    /// Runs a complete graph in other orders, if it is worth it. If the model has one outcome, as
     /// `()` is, a graph that comes a second time can show nothing new.
     pub(super) fn try_orders<T: Ord + Send + 'static>(
         &mut self,
         runner: &Runner<T>,
         state: &State,
         outcome: Option<&T>,
-        has_one_outcome: bool,
+        plan: &Plan<T>,
     ) -> Option<Discovery<T>> {
         let (graph, threads) = (&state.graph, state.graph.threads.len());
         if self.has_found_hidden_state || threads == 1 {
@@ -59,12 +60,14 @@ impl Reorderings {
             .map(|it| mix(it.op.fingerprint(), it.kind as u64));
         let is_new_path = self.paths.len() < MOST_NEW_PATHS
             && self.paths.insert(calls.fold(0, u64::wrapping_add));
-        if !(is_new_path || self.graphs <= FIRST_GRAPHS || self.graphs.is_multiple_of(128)) {
+        // The runs are better spent on `orders`, where there will be such a search.
+        let is_early = self.graphs <= FIRST_GRAPHS && !plan.allows_hidden_state;
+        if !(is_new_path || is_early || self.graphs.is_multiple_of(128)) {
             return None;
         }
 
-        let name = name_of(state);
-        if has_one_outcome && self.tried.contains(&name) {
+        let name = plan.has_one_outcome.then(|| name_of(state));
+        if name.is_some_and(|it| self.tried.contains(&it)) {
             return None;
         }
 
@@ -112,7 +115,7 @@ impl Reorderings {
                 _ => Limit::Nondeterministic,
             }));
         }
-        remember(&mut self.tried, [name]);
+        remember(&mut self.tried, name);
         None
     }
 }

@@ -101,8 +101,9 @@ impl<T: Ord + Send + 'static> Part<T> {
 
         self.look_for_cycles(&execution.state().graph, ending.explored);
         let is_sound = execution.state().crash.is_none() && !execution.state().has_race();
-        let discovery = self.probe(&execution.state(), ending, run, outcome.as_ref());
-        match discovery {
+        let discovery = (self.plan.tests_assumptions)
+            .then(|| self.probe(&execution.state(), ending, run, outcome.as_ref()));
+        match discovery.flatten() {
             Some(Discovery::Refinement(refinement)) => {
                 execution.release(outcome);
                 return self.refine(refinement);
@@ -206,7 +207,7 @@ impl<T: Ord + Send + 'static> Part<T> {
                 seeks_hidden_state.then(|| {
                     probes
                         .reorderings
-                        .try_orders(runner, state, outcome, self.plan.has_one_outcome)
+                        .try_orders(runner, state, outcome, &self.plan)
                 })?
             })
     }
@@ -314,6 +315,7 @@ fn survey<T>(findings: &mut Found<T>, state: &mut State) {
     (findings.assumptions).extend(state.suspects.first().map(|_| Assumption::UnseenOrder));
     findings.saw_debug |= state.has_stepped_in_debug;
     findings.sites.extend(std::mem::take(&mut state.sites));
+    findings.most_steps = findings.most_steps.max(state.graph.events.len());
     findings.threads = findings.threads.max(state.threads.len());
     if state.rules.collects_sites {
         findings.saw_raw_cell |= state.graph.events.iter().any(|it| it.op.method.is_raw);

@@ -6,6 +6,7 @@ mod hidden_state;
 mod host;
 mod load_buffering;
 mod loops;
+mod orders;
 pub(crate) mod plan;
 mod pool;
 mod probes;

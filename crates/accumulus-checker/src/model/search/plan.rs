@@ -86,6 +86,8 @@ pub(crate) struct Plan<T> {
     pub(crate) reordered: FxHashSet<u64>,
     /// Whether the type of the outcomes has only one value.
     pub(crate) has_one_outcome: bool,
+    /// Whether to run executions again, wherever they rest on something that it takes for granted.
+    pub(crate) tests_assumptions: bool,
     /// Whether to run some graphs again, to find state that the checker cannot see.
     pub(crate) seeks_hidden_state: bool,
     /// Whether an outcome may depend on more of its graph than the values that were read.
@@ -111,6 +113,7 @@ impl<T> Plan<T> {
             known_waits: FxHashSet::default(),
             reordered: FxHashSet::default(),
             has_one_outcome: false,
+            tests_assumptions: true,
             seeks_hidden_state: false,
             needs_every_graph: true,
             observer: None,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::findings::Found;
 use super::plan::{ModelFn, Plan, Strategy};
-use super::pool;
+use super::{orders, pool};
 use crate::model::engine::Engine;
 use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
 use crate::model::engine::graph::Explorer;
@@ -33,6 +33,8 @@ pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Pla
         } else if is_hidden && plan.allows_hidden_state && !plan.rules.has_hidden_state {
             plan.rules.refine(Refinement::HiddenState);
         } else if let Some(refinement) = more_turns(&found, plan) {
+            plan.rules.refine(refinement);
+        } else if let Some(refinement) = orders::search(model, plan, &mut found) {
             plan.rules.refine(refinement);
         } else {
             found.bounds.extend(plan.strategy.bounds());

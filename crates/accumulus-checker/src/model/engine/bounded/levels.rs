@@ -21,6 +21,18 @@ impl Levels {
         let searches: Vec<_> = levels.rev().map(search).collect();
         (!searches.is_empty()).then_some(Self(searches))
     }
+
+    /// Every order of running within `whole`. The plain interleavings come first.
+    pub(crate) fn of_orders(whole: Budget) -> Self {
+        let interleavings = (0..LAST_LEVEL).map(|level| Budget {
+            preemptions: Some(level),
+            stale_reads: Some(0),
+        });
+        let mut budgets = Vec::from_iter(interleavings.map(|it| it.min(whole)).chain([whole]));
+        budgets.dedup();
+        let search = |budget| Bounded::new(budget, Reduction::Orders);
+        Self(budgets.into_iter().rev().map(search).collect())
+    }
 }
 
 impl Engine for Levels {

@@ -1,0 +1,92 @@
+//! Faults that only state in std's types shows, and only in some orders of running.
+
+use std::sync::atomic::AtomicUsize as StdAtomic;
+
+use accumulus_checker::check::{Config, Program, Verdict};
+use accumulus_loom as loom;
+use loom::model::Builder;
+use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use loom::sync::atomic::{AtomicBool, AtomicUsize};
+use loom::thread;
+
+use crate::{assert_fails, within};
+
+#[derive(Default)]
+struct Shared {
+    lock: AtomicBool,
+    value: AtomicUsize,
+    count: StdAtomic,
+}
+
+/// Two threads run `body`. Returns the count.
+fn twice(body: impl Fn(&Shared) + Copy + 'static) -> usize {
+    let shared = std::sync::Arc::new(Shared::default());
+    let theirs = shared.clone();
+    let task = thread::spawn(move || body(&theirs));
+    body(&shared);
+    task.join().unwrap();
+    shared.count.load(Relaxed)
+}
+
+fn add_around(count: &StdAtomic, pause: impl FnOnce()) {
+    let before = count.load(Relaxed);
+    pause();
+    count.store(before + 1, Relaxed);
+}
+
+fn assert_loses_an_add_unless_right(body: fn(&Shared, bool)) {
+    for builder in [within(2), Builder::new()] {
+        let check = |is_right| {
+            builder.check(move || assert!(twice(move |it| body(it, is_right)) == 2, "lost"));
+        };
+        check(true);
+        assert_fails(&["lost"], || check(false));
+    }
+}
+
+#[test]
+fn a_std_counter_shows_that_two_threads_are_inside_a_lock() {
+    assert_loses_an_add_unless_right(|Shared { lock, count, .. }, is_right| {
+        let is_taken = || match is_right {
+            true => lock.swap(true, Acquire),
+            false => lock.load(Acquire),
+        };
+        while is_taken() {
+            thread::yield_now();
+        }
+        lock.store(true, Relaxed);
+        add_around(count, thread::yield_now);
+        lock.store(false, Release);
+    });
+}
+
+#[test]
+fn a_yield_lets_the_other_thread_run_between_two_uses_of_stds_state() {
+    assert_loses_an_add_unless_right(|Shared { count, .. }, is_right| {
+        add_around(count, || _ = (!is_right).then(thread::yield_now));
+    });
+}
+
+#[test]
+fn stores_that_give_one_graph_still_run_in_each_order() {
+    assert_loses_an_add_unless_right(|Shared { value, count, .. }, is_right| {
+        value.store(1, Relaxed);
+        add_around(count, || _ = (!is_right).then(|| value.store(2, Relaxed)));
+        value.store(3, Relaxed);
+    });
+}
+
+#[test]
+fn a_search_says_so_if_it_has_left_some_orders_untried() {
+    let has_left_some = |stores| {
+        let mut config = Config::default();
+        (config.allow_hidden_state, config.real_threads) = (true, false);
+        let store = move |it: &Shared| (0..stores).for_each(|n| it.value.store(n, Relaxed));
+        let report = Program::new(move || twice(store)).config(config).run();
+        let search = &report.findings()[0];
+        assert_eq!(search.verdict(), Verdict::Holds);
+        (search.assumptions().iter()).any(|it| it.contains("orders of running"))
+    };
+    assert!(!has_left_some(1));
+    assert!(has_left_some(5));
+}
