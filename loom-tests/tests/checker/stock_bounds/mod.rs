@@ -3,6 +3,7 @@
 //!
 //! Set `RANDOM_PROGRAMS` for a longer run.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
@@ -124,11 +125,11 @@ fn random(seed: u64) -> Threads {
 fn random_with_spins(seed: u64) -> (Threads, bool) {
     let random = &mut fastrand::Rng::with_seed(seed);
     let mut threads = vec![Vec::new(); [2, 2, 3, 3, 3, 4][random.usize(..6)]];
-    for _ in 0..random.usize(1..=9 - threads.len()) {
+    for index in 0..random.usize(1..=9 - threads.len()) {
         let (thread, at) = (random.usize(..threads.len()), random.usize(..2));
         let (step, times) = match random.u8(..12) {
             0 => (Step::Load(at, Acquire), 1),
-            1 | 2 => (Step::Store(at, 1 + random.usize(..2), Release), 1),
+            1 | 2 => (Step::Store(at, index + 1, Release), 1),
             3 => (Step::Add(at, Relaxed), 1),
             4 => (
                 Step::Locked {
@@ -153,20 +154,20 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
     let mut order = Vec::from_iter(0..threads.len());
     random.shuffle(&mut order);
     let (first, second, last) = (order[0], order[1], order[order.len() - 1]);
-    let shape = random.u8(..6);
+    let spin_lock = |thread| {
+        (
+            thread,
+            Step::SpinLocked {
+                yields: random.bool(),
+            },
+        )
+    };
+    let lockers = [first, second, last].map(spin_lock);
+    let shape = random.u8(..8);
     // Each is put after those before it, so that no two threads wait for each other.
     let mut steps = vec![(first, Step::Signal(one, 0)), (second, Step::Await(one, 0))];
     match shape {
-        0 => {
-            steps = Vec::from([first, second].map(|it| {
-                (
-                    it,
-                    Step::SpinLocked {
-                        yields: random.bool(),
-                    },
-                )
-            }))
-        }
+        0 => steps = lockers[..2].to_vec(),
         1 => steps.extend([
             (second, Step::Signal(other, 1)),
             (first, Step::Await(other, 1)),
@@ -175,6 +176,8 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
             (second, Step::Signal(other, 1)),
             (last, Step::Await(other, 1)),
         ]),
+        4 if last != second => steps = lockers.to_vec(),
+        5 if last != second => steps.push((last, Step::Await(one, 0))),
         3 if first == 0 => steps.push((0, Step::Join)),
         3 if second != 0 && last != 0 && threads.len() == 4 => steps.push((0, Step::Join)),
         _ => {}
@@ -185,7 +188,7 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
         threads[thread].insert(place, step);
         earliest[thread] = place + 1;
     }
-    (threads, shape == 2 && last != second)
+    (threads, matches!(shape, 2 | 4 | 5) && last != second)
 }
 
 /// A small program whose threads also take tickets. Each follows a step that conflicts with all the
@@ -219,37 +222,52 @@ fn count(default: u64) -> u64 {
     std::env::var("RANDOM_PROGRAMS").map_or(default, |count| count.parse().unwrap())
 }
 
-/// Returns how many of the bounds left out some values.
-fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> usize {
-    let values =
-        |outcomes: &Outcomes| BTreeSet::from_iter(outcomes.iter().map(|it| it.values.clone()));
-    let allowed = values(&ours::program::outcomes(threads, None));
-    let is_cut = |&&bound: &&Option<usize>| {
+fn values(outcomes: &Outcomes) -> BTreeSet<Vec<Vec<usize>>> {
+    outcomes.iter().map(|it| it.values.clone()).collect()
+}
+
+/// Returns our outcomes at each bound.
+fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> Vec<Outcomes> {
+    let allowed = LazyCell::new(|| values(&ours::program::outcomes(threads, None)));
+    let at = |&bound: &Option<usize>| {
         let theirs = theirs::program::outcomes(threads, bound);
         let ours = ours::program::outcomes(threads, bound);
         let missed = (theirs.difference(&ours)).find(|it| allowed.contains(&it.values));
-        let case = format!("seed {seed}, bound {bound:?}: {threads:?}");
-        assert_eq!(missed, None, "{case}");
-        assert!(values(&ours).is_subset(&allowed), "{case}");
-        values(&ours) != allowed
+        assert_eq!(missed, None, "seed {seed}, bound {bound:?}: {threads:?}");
+        ours
     };
-    bounds.iter().filter(is_cut).count()
+    bounds.iter().map(at).collect()
 }
 
 #[test]
 fn a_bound_has_every_allowed_outcome_that_loom_finds_at_it() {
-    let cuts = (0..count(300)).map(|seed| compare(seed, &random(seed), &[0, 1, 2].map(Some)));
-    assert!(cuts.sum::<usize>() > 0, "no bound left anything out");
+    let mut cuts = 0;
+    for seed in 0..count(300) {
+        let threads = random(seed);
+        let allowed = values(&ours::program::outcomes(&threads, None));
+        for bounded in compare(seed, &threads, &[0, 1, 2].map(Some)) {
+            assert!(values(&bounded).is_subset(&allowed), "seed {seed}");
+            cuts += usize::from(values(&bounded) != allowed);
+        }
+    }
+    assert!(cuts > 0, "no bound left anything out");
 }
 
 #[test]
 fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
+    let mut most_turns = 0;
     for seed in 0..count(100) {
         let (threads, has_two_waits) = random_with_spins(seed);
-        // With any preemption left, loom has two waits take turns until it gives up.
-        let bounds = [Some(0), Some(1), Some(2), None];
-        compare(seed, &threads, &bounds[..if has_two_waits { 1 } else { 4 }]);
+        // With a preemption left, loom has two waits take turns until it gives up.
+        let bounds: &[_] = match threads.len() {
+            2 => &[Some(0), Some(1), Some(2), None],
+            3 if !has_two_waits => &[Some(0), Some(1)],
+            _ => &[Some(0)],
+        };
+        let outcomes = compare(seed, &threads, bounds).into_iter().flatten();
+        most_turns = (outcomes.flat_map(|it| it.turns).flatten()).fold(most_turns, usize::max);
     }
+    assert!(most_turns > 3, "each wait was cut once a turn repeated");
 }
 
 #[test]

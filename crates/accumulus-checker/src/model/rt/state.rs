@@ -313,6 +313,8 @@ pub(crate) struct State {
     pub(crate) held_back: Vec<(u64, u32)>,
     /// Each loop that an engine has woken a thread from, with the last event before that.
     pub(crate) woken: Vec<(EventId, Loop)>,
+    /// How many the bounded engine has spent on it.
+    pub(crate) preemptions: u8,
     /// Each event that followed a pause, in order.
     pub(super) pauses: Vec<(EventId, Pause)>,
     pub(super) static_copies: Vec<StaticCopy>,

@@ -9,7 +9,8 @@ use super::findings::{Found, Wrong};
 use super::plan::{ModelFn, Plan};
 use super::probes::Probes;
 use super::runner::{Discovery, Runner};
-use super::witness;
+use super::{turns, witness};
+use crate::model::engine::bounded::Budget;
 use crate::model::engine::{Host, Run};
 use crate::model::event::graph::{Graph, Kind};
 
@@ -200,6 +201,13 @@ impl<T: Ord + Send + 'static> Part<T> {
             // What this run shows as well needs no other witness.
             is_news(rerun, outcome) && (is_sound || rerun.crash.is_none() && !rerun.has_race())
         };
+        let is_endless_in_loom = |budget: Budget| {
+            self.plan.rules.has_turns_of_loom()
+                && turns::is_endless_in_loom(state, ending, budget.preemptions)
+        };
+        if self.plan.strategy.budget().is_some_and(is_endless_in_loom) {
+            return Some(Discovery::Refinement(Refinement::EndlessInLoom));
+        }
         (probes.solo_runs.try_loops(runner, state, ending, &is_news))
             .or_else(|| probes.solo_runs.try_spurious_run(runner, state))
             .or_else(|| (!has_fault && is_sound).then(|| probes.suspects.try_all(runner, state))?)

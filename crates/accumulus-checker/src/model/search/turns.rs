@@ -8,8 +8,9 @@
 //! ends or is preempted. Once there is news, the wait reads it. So a wait has no more turns than the
 //! others have such points, between what it had seen and the news.
 //!
-//! If two threads can wait at once, loom has them take turns until it gives up. So no test that loom
-//! can pass has that, and its waits stay cut.
+//! If two threads can wait for one store, loom puts a turn of each before it again and again, until it
+//! gives up. A bound stops that only if it leaves no preemption. So no test that loom can pass has
+//! that, and the waits of one that does stay cut, with a bound or without.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::iter;
@@ -30,17 +31,12 @@ pub(super) struct Turns {
     repeats: BTreeMap<u64, usize>,
     /// The calls in those turns.
     calls: BTreeSet<u64>,
-    has_two_waits: bool,
 }
 
 impl Turns {
     /// Takes in an execution that has run to its end.
     pub(super) fn note(&mut self, state: &State, ending: &Ending) {
-        let loops = ending.loops.iter().chain(&ending.woken);
-        let waits = Vec::from_iter(loops.filter(|it| it.stopped.has_hint));
-        for (place, wait) in waits.iter().enumerate() {
-            let mut earlier = waits[..place].iter();
-            self.has_two_waits |= earlier.any(|other| wait_at_once(&state.graph, [wait, other]));
+        for wait in waits(ending) {
             (self.calls).extend(last_turn(&state.graph, wait).map(|it| it.op.fingerprint()));
             let most = self.repeats.entry(wait.stopped.key).or_default();
             *most = most_turns(state, wait).saturating_sub(1).max(*most);
@@ -48,7 +44,6 @@ impl Turns {
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        self.has_two_waits |= other.has_two_waits;
         self.calls.extend(other.calls);
         for (key, repeats) in other.repeats {
             let most = self.repeats.entry(key).or_default();
@@ -60,9 +55,21 @@ impl Turns {
     pub(super) fn refinement(&self, rules: &Rules) -> Option<Refinement> {
         let more = (self.repeats.iter()).filter(|&(&key, &it)| it > rules.repeats(key));
         let more = Vec::from_iter(more.map(|(&key, &it)| (key, it)));
-        (!more.is_empty() && !self.has_two_waits)
-            .then(|| Refinement::Repeats(more, self.calls.clone()))
+        (!more.is_empty()).then(|| Refinement::Repeats(more, self.calls.clone()))
     }
+}
+
+/// Whether an execution that has ended shows that loom would give up, at a bound of `preemptions`.
+pub(super) fn is_endless_in_loom(state: &State, ending: &Ending, preemptions: Option<u8>) -> bool {
+    let is_shared = |(place, wait)| {
+        (waits(ending).take(place)).any(|other| await_one_store(&state.graph, [wait, other]))
+    };
+    preemptions.is_none_or(|most| state.preemptions < most)
+        && waits(ending).enumerate().any(is_shared)
+}
+
+fn waits(ending: &Ending) -> impl Iterator<Item = &Stopped> {
+    (ending.loops.iter().chain(&ending.woken)).filter(|it| it.stopped.has_hint)
 }
 
 /// `last`, and the steps of its thread before it.
@@ -90,20 +97,34 @@ fn newer_stores<'a>(graph: &'a Graph, read: &Event) -> impl Iterator<Item = Even
     (graph.stores_from_rank(last, graph.rank(read.source) + 1)).filter_map(|it| it.event())
 }
 
-/// Whether both threads come to their waits with no stale read and nothing spurious, and neither has
-/// news by then.
-fn wait_at_once(graph: &Graph, waits: [&Stopped; 2]) -> bool {
+/// Whether loom comes to both waits, neither has news by then, and the first news to come is a third
+/// thread's store to what each reads after its yield.
+fn await_one_store(graph: &Graph, waits: [&Stopped; 2]) -> bool {
     let is_cause = |id| (waits.iter()).any(|it| graph.events[id].is_in(graph.causes(it.last)));
-    let is_in_order = |(id, event): (EventId, &Event)| {
-        let is_stale = || newer_stores(graph, event).any(|it| it < id && is_cause(it));
-        !(event.is_spurious() || event.is_read() && is_stale())
-    };
     let is_poll = |id| (waits.iter()).any(|wait| equal_turns(graph, wait).any(|it| it == id));
-    let reads = (waits.iter().flat_map(|it| last_turn(graph, it))).filter(|it| it.is_read());
-    let mut newer = reads.flat_map(|it| newer_stores(graph, it));
+    // loom may leave out what needs a stale read, something spurious, or a thread that has yielded.
+    let is_plain = |(id, event): (EventId, &Event)| {
+        let is_stale = || newer_stores(graph, event).any(|it| it < id && is_cause(it));
+        let is_early_yield = || event.op.follows_hint && !is_poll(event.previous());
+        !(event.is_spurious() || event.is_read() && is_stale() || is_early_yield())
+    };
+    let reads = |wait| last_turn(graph, wait).filter(|it| it.is_read());
+    let newer = waits.into_iter().flat_map(reads);
+    let newer = Vec::from_iter(newer.flat_map(|it| newer_stores(graph, it)));
+    let is_first_for_both = |&id: &EventId| {
+        let store = &graph.events[id];
+        let awaits_it =
+            |wait| reads(wait).any(|it| it.op.follows_hint && it.op.object == store.op.object);
+        let is_earlier = |it| it != id && !is_poll(it) && graph.events[it].is_in(graph.causes(id));
+        waits
+            .into_iter()
+            .all(|it| it.thread != store.thread && awaits_it(it))
+            && !newer.iter().copied().any(is_earlier)
+    };
     waits[0].thread != waits[1].thread
-        && !newer.any(|it| is_cause(it) && !is_poll(it))
-        && (graph.events.iter_ids().filter(|it| is_cause(it.0))).all(is_in_order)
+        && !newer.iter().any(|&it| is_cause(it) && !is_poll(it))
+        && newer.iter().any(is_first_for_both)
+        && (graph.events.iter_ids().filter(|it| is_cause(it.0))).all(is_plain)
 }
 
 fn most_turns(state: &State, wait: &Stopped) -> usize {

@@ -215,6 +215,11 @@ impl<'a> Run<'a> {
         self.conflicts.mark_waits(&self.execution.state());
     }
 
+    /// How many it has spent.
+    pub(super) fn preemptions(&self) -> u8 {
+        self.bound.unwrap_or(0) - self.budget.preemptions.unwrap_or(0)
+    }
+
     /// The names of the events that it has marked.
     pub(super) fn marked_names(&self) -> Vec<EventName> {
         let graph = &self.execution.state().graph;
@@ -246,7 +251,7 @@ impl<'a> Run<'a> {
         self.junctions.push(Junction {
             at: state.graph.events.len(),
             state: absorb(sum, last | stale_reads),
-            preemptions: self.bound.unwrap_or(0) - self.budget.preemptions.unwrap_or(0),
+            preemptions: self.preemptions(),
         });
     }
 
@@ -327,7 +332,7 @@ impl<'a> Run<'a> {
     #[inline]
     fn note_turn(&mut self, thread: ThreadId) {
         let state = &mut *self.execution.state();
-        let earns_turns = state.rules.yields_give_way && state.rules.has_preemption_bound;
+        let earns_turns = state.rules.has_turns_of_loom() && state.rules.has_preemption_bound;
         if earns_turns && state.crash.is_none() && self.turns.note(state, thread) {
             self.waits.note_repeat(thread);
         }
