@@ -46,6 +46,9 @@ pub struct Builder {
     /// Whether to try loads that read a later store. It comes from `ACCUMULUS_LOAD_BUFFERING`.
     /// The default is `false`, as in loom.
     pub load_buffering: bool,
+    /// Whether a large test runs its conflicting steps in every order, as a small one does. Only
+    /// state in std's types can tell. It comes from `ACCUMULUS_EVERY_ORDER`, and is far slower.
+    pub every_order: bool,
     /// No effect: there is no limit on threads.
     pub max_threads: usize,
     /// The most steps in an execution, if that is over the default of a million.
@@ -77,6 +80,7 @@ impl Builder {
             max_duration: variable("LOOM_MAX_DURATION").map(Duration::from_secs),
             workers: variable("ACCUMULUS_WORKERS").unwrap_or(1),
             load_buffering: is_on("ACCUMULUS_LOAD_BUFFERING"),
+            every_order: is_on("ACCUMULUS_EVERY_ORDER"),
             stale_reads: variable("ACCUMULUS_STALE_READS"),
             sample: variable("ACCUMULUS_SAMPLE"),
             timeouts: is_on("ACCUMULUS_TIMEOUTS"),
@@ -152,7 +156,7 @@ impl Builder {
             Timing::NoTimeouts
         };
         config.yields_give_way = true;
-        config.load_buffering = self.load_buffering;
+        (config.load_buffering, config.every_order) = (self.load_buffering, self.every_order);
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);
         let rounded = |most: usize| {

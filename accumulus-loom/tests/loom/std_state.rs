@@ -9,7 +9,7 @@ use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::thread;
 
-use crate::{assert_fails, within};
+use crate::{assert_fails, outcomes, within};
 
 #[derive(Default)]
 struct Shared {
@@ -78,15 +78,40 @@ fn stores_that_give_one_graph_still_run_in_each_order() {
 
 #[test]
 fn a_search_says_so_if_it_has_left_some_orders_untried() {
-    let has_left_some = |stores| {
+    let has_left_some = |stores, every_order| {
         let mut config = Config::default();
         (config.allow_hidden_state, config.real_threads) = (true, false);
+        config.every_order = every_order;
         let store = move |it: &Shared| (0..stores).for_each(|n| it.value.store(n, Relaxed));
         let report = Program::new(move || twice(store)).config(config).run();
         let search = &report.findings()[0];
         assert_eq!(search.verdict(), Verdict::Holds);
         (search.assumptions().iter()).any(|it| it.contains("orders of running"))
     };
-    assert!(!has_left_some(1));
-    assert!(has_left_some(5));
+    assert!(!has_left_some(1, false));
+    assert!(has_left_some(5, false));
+    assert!(!has_left_some(5, true));
+}
+
+#[test]
+fn every_order_is_tried_on_request() {
+    let logs = |every_order| {
+        let mut builder = Builder::new();
+        builder.every_order = every_order;
+        let test = || {
+            let (value, log) = (AtomicUsize::new(0), std::sync::Mutex::new(Vec::new()));
+            let store = |thread| {
+                for _ in 0..5 {
+                    value.store(1, Relaxed);
+                    log.lock().unwrap().push(thread);
+                }
+            };
+            thread::scope(|scope| (scope.spawn(|| store(0)), store(1)).1);
+            log.into_inner().unwrap()
+        };
+        outcomes(&builder, test).len()
+    };
+    // The ways to interleave two threads of five steps.
+    assert_eq!(logs(true), 252);
+    assert!(logs(false) > 1);
 }

@@ -39,7 +39,8 @@ pub struct Config {
     /// The most stale reads in an execution. By default there is no bound.
     pub stale_reads: Option<u8>,
     /// Whether a yield lets another thread run, as in loom. To go straight on then costs a
-    /// preemption. By default it costs nothing. With no bound, both are explored either way.
+    /// preemption. By default it costs nothing. With no bound, both are explored either way. A wait
+    /// that yields also takes every number of turns that it can take in loom.
     pub yields_give_way: bool,
     /// Whether a search that is too large for the time goes as deep as it can, and says how deep.
     pub deepen: bool,
@@ -61,6 +62,9 @@ pub struct Config {
     pub allow_leaks: bool,
     /// Whether the threads may share state outside the model, such as a std atomic.
     pub allow_hidden_state: bool,
+    /// Whether to run conflicting steps in every order, even where the model's own state cannot tell
+    /// two orders apart. State outside the model can. That may take hundreds of times longer.
+    pub every_order: bool,
     /// Whether a thread that was not joined may still wait when the closure has returned.
     pub allow_detached: bool,
     /// When timeouts may run out, and how far the clock may leap.
@@ -93,6 +97,7 @@ impl Default for Config {
             workers: None,
             allow_leaks: false,
             allow_hidden_state: false,
+            every_order: false,
             allow_detached: false,
             timing: Timing::AnyStall,
             real_threads: true,
@@ -272,7 +277,7 @@ macro_rules! config_methods {
 
         /// Accepts threads that share state outside the model, such as a std atomic. By default
         /// that is inconclusive. The order of accesses to such state is varied only as far as the
-        /// model's own steps vary it, and the coverage is then `bounded`.
+        /// model's own steps vary it. The finding's coverage or its assumptions say so.
         pub fn allow_hidden_state(mut self) -> Self {
             self.config.allow_hidden_state = true;
             self

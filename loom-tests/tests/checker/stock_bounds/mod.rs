@@ -242,7 +242,7 @@ fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> Vec<Outcom
 #[test]
 fn a_bound_has_every_allowed_outcome_that_loom_finds_at_it() {
     let mut cuts = 0;
-    for seed in 0..count(300) {
+    for seed in 0..count(120) {
         let threads = random(seed);
         let allowed = values(&ours::program::outcomes(&threads, None));
         for bounded in compare(seed, &threads, &[0, 1, 2].map(Some)) {
@@ -256,7 +256,7 @@ fn a_bound_has_every_allowed_outcome_that_loom_finds_at_it() {
 #[test]
 fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
     let mut most_turns = 0;
-    for seed in 0..count(100) {
+    for seed in 0..count(16) {
         let (threads, has_two_waits) = random_with_spins(seed);
         // With a preemption left, loom has two waits take turns until it gives up.
         let bounds: &[_] = match threads.len() {

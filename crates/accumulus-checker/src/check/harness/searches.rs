@@ -9,7 +9,7 @@ use crate::check::evidence::Evidence;
 use crate::check::progress;
 use crate::check::vocabulary::{Engine, Property};
 use crate::model::rt::fault::Limit;
-use crate::model::rt::rules::{MaxSteps, Rules};
+use crate::model::rt::rules::{MaxSteps, Refinement, Rules};
 use crate::model::search;
 use crate::model::search::plan::{Plan, Strategy};
 
@@ -36,16 +36,20 @@ impl<T: Ord + Send + 'static> Harness<T> {
     ) -> Plan<T> {
         let (judge, mut claims) = (Arc::clone(&self.judge), self.properties.clone());
         claims.retain(|claim| !Property::ALWAYS.contains(claim));
+        let mut rules = Rules {
+            tries_load_buffering: engine == Engine::Graph && config.load_buffering,
+            max_steps: MaxSteps(config.max_steps.min(MaxSteps::UNLIMITED.0)),
+            yields_give_way: config.yields_give_way,
+            reports_leaks: !config.allow_leaks,
+            ..self.rules(config)
+        };
+        if config.every_order {
+            rules.refine(Refinement::HiddenState);
+        }
         Plan {
             most_executions: config.max_executions,
             workers: config.worker_count(),
-            rules: Rules {
-                tries_load_buffering: engine == Engine::Graph && config.load_buffering,
-                max_steps: MaxSteps(config.max_steps.min(MaxSteps::UNLIMITED.0)),
-                yields_give_way: config.yields_give_way,
-                reports_leaks: !config.allow_leaks,
-                ..self.rules(config)
-            },
+            rules,
             classify: Some(Arc::new(move |outcome| violated(&*judge, &claims, outcome))),
             seeks_hidden_state: true,
             has_one_outcome: self.judge.has_one_outcome(),

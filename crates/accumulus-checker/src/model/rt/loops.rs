@@ -10,7 +10,7 @@
 //!
 //! But `for _ in 0..3 { try_lock }` repeats too, and a poller may be counting its turns. A local
 //! variable is no event. So the search runs past each cut, in `search::loops`, and a search that
-//! cut a wait is `bounded`.
+//! cut a wait is `bounded`. Where yields give way, the cut also comes later: see `bounded::turns`.
 
 use std::panic::Location;
 

@@ -4,7 +4,8 @@
 //! outcome: every order of running that has causes first gives the same one. So a difference
 //! between two orders proves that they share something else, such as an import that was not
 //! swapped. A difference on real threads shows std's thread-locals. Only some graphs are run again,
-//! so this can miss such state. It never accuses code that has none.
+//! so this can miss such state. It never accuses code that has none. Where such state is allowed,
+//! `search::orders` looks further.
 
 use rustc_hash::FxHashSet;
 

@@ -2,6 +2,7 @@
 //!
 //! Most bugs need few preemptions, and a depth-first search may come to those last. So this runs
 //! beside it. It visits nothing that the whole search would not, and so can only find a bug sooner.
+//! `search::orders` also goes by levels, to spend its few runs where bugs are likeliest.
 
 use std::rc::Rc;
 
@@ -24,8 +25,9 @@ impl Levels {
 
     /// Every order of running within `whole`. The plain interleavings come first.
     pub(crate) fn of_orders(whole: Budget) -> Self {
-        let interleavings = (0..LAST_LEVEL).map(|level| Budget {
-            preemptions: Some(level),
+        let levels = (0..LAST_LEVEL).map(Some).chain([None]);
+        let interleavings = levels.map(|preemptions| Budget {
+            preemptions,
             stale_reads: Some(0),
         });
         let mut budgets = Vec::from_iter(interleavings.map(|it| it.min(whole)).chain([whole]));
