@@ -1,5 +1,6 @@
 //! Faults that only state in std's types shows, and only in some orders of running.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize as StdAtomic;
 
 use accumulus_checker::check::{Config, Program, Verdict};
@@ -93,25 +94,37 @@ fn a_search_says_so_if_it_has_left_some_orders_untried() {
     assert!(!has_left_some(5, true));
 }
 
-#[test]
-fn every_order_is_tried_on_request() {
-    let logs = |every_order| {
-        let mut builder = Builder::new();
-        builder.every_order = every_order;
-        let test = || {
-            let (value, log) = (AtomicUsize::new(0), std::sync::Mutex::new(Vec::new()));
-            let store = |thread| {
-                for _ in 0..5 {
-                    value.store(1, Relaxed);
-                    log.lock().unwrap().push(thread);
-                }
-            };
-            thread::scope(|scope| (scope.spawn(|| store(0)), store(1)).1);
-            log.into_inner().unwrap()
-        };
-        outcomes(&builder, test).len()
+/// One thread stores `STEPS` times while another loads as often. Returns the order in which they
+/// ran, with what each load read.
+fn log_of_steps<const STEPS: usize>() -> Vec<Option<usize>> {
+    let (value, log) = (AtomicUsize::new(0), std::sync::Mutex::new(Vec::new()));
+    let steps = |step: &dyn Fn(usize) -> Option<usize>| {
+        for entry in (1..=STEPS).map(step) {
+            log.lock().unwrap().push(entry);
+        }
     };
-    // The ways to interleave two threads of five steps.
-    assert_eq!(logs(true), 252);
-    assert!(logs(false) > 1);
+    thread::scope(|scope| {
+        scope.spawn(|| steps(&|_| Some(value.load(Relaxed))));
+        steps(&|n| {
+            value.store(n, Relaxed);
+            None
+        });
+    });
+    log.into_inner().unwrap()
+}
+
+#[test]
+fn a_large_test_runs_in_every_interleaving() {
+    let logs = outcomes(&Builder::new(), log_of_steps::<6>);
+    let order = |log: &Vec<Option<usize>>| Vec::from_iter(log.iter().map(Option::is_some));
+    // The ways to interleave two threads of six steps.
+    assert_eq!(BTreeSet::from_iter(logs.iter().map(order)).len(), 924);
+}
+
+#[test]
+fn every_interleaving_has_every_stale_read_on_request() {
+    let mut builder = Builder::new();
+    builder.every_order = true;
+    // The pairs of lattice paths across a square of side 4 in which one stays below the other.
+    assert_eq!(outcomes(&builder, log_of_steps::<4>).len(), 1764);
 }

@@ -51,6 +51,8 @@ pub(crate) struct Rules {
     pub(crate) weakening: Option<(OrderSite, Order)>,
     pub(crate) collects_sites: bool,
     pub(crate) tries_spurious: bool,
+    /// Whether a bounded search leaves out those that cost a preemption. loom has none of them.
+    pub(crate) skips_priced_spurious: bool,
     pub(crate) tries_load_buffering: bool,
     pub(crate) reports_leaks: bool,
     pub(crate) timing: Timing,

@@ -1,58 +1,95 @@
-//! A second search, for a model whose threads may share state that the checker cannot see.
+//! Further searches, for a model whose threads may share state that the checker cannot see.
 //!
 //! Such state can tell apart two orders of one graph, as when a std counter shows that two threads
-//! are inside a lock. To try every order of every graph costs up to hundreds of times more. So
-//! once the graphs have passed, the orders are searched from the cheapest, for a share of the runs.
-//! A small model has them all tried. Otherwise the result says that it assumes the rest to be alike.
+//! are inside a lock. To try every order of every graph costs up to hundreds of times more. So once
+//! the graphs have passed, the orders are searched from the cheapest, for a share of the runs. A
+//! small model has them all tried.
+//!
+//! A larger one then has every interleaving run, with no stale read. There the graph fixes the order
+//! of all conflicting steps, so this needs only one run for each graph, and costs about as much as
+//! the first search. The result says that it assumes the other orders to be alike.
 
 use std::sync::Arc;
 
 use super::findings::Found;
 use super::plan::{ModelFn, Plan};
 use super::pool;
-use crate::model::engine::bounded::levels::Levels;
+use crate::model::engine::Engine;
+use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
 use crate::model::rt::fault::{Assumption, Limit};
 use crate::model::rt::rules::Refinement;
 
-/// It gets one run for so many of the first search, and as many more as make so many steps.
+/// The orders get one run for so many of the first search, and as many more as make so many steps.
 const RUNS_PER_ORDER: u64 = 16;
 const LEAST_STEPS: usize = 4096;
+/// As in loom. The interleavings cost twice as much with each thread, even one that shares nothing.
+const MOST_THREADS: usize = 5;
 
-/// Adds what it finds to `found`, unless an outcome shows that the first search was not enough.
+/// Adds what they find to `found`, unless an outcome shows that the first search was not enough.
 pub(super) fn search<T: Ord + Send + 'static>(
     model: &ModelFn<T>,
     first: &Plan<T>,
     found: &mut Found<T>,
-) -> Option<Refinement> {
-    let has_passed = found.limit.is_none() && found.witnesses.is_empty();
-    let may_hide = first.allows_hidden_state && !first.rules.has_hidden_state && found.threads > 1;
-    let whole = first.strategy.budget().filter(|_| has_passed && may_hide)?;
-    let runs = found.counts.runs();
-    let share = runs / RUNS_PER_ORDER + LEAST_STEPS.div_ceil(found.most_steps) as u64;
+) -> Result<(), Refinement> {
+    let has_passed = |found: &Found<T>| found.limit.is_none() && found.witnesses.is_empty();
+    // Under hooks, std's types are part of the model.
+    let may_hide = first.allows_hidden_state && first.rules.instrument.is_none();
+    let is_due = may_hide && !first.rules.has_hidden_state && found.threads > 1;
+    let Some(whole) = (first.strategy.budget()).filter(|_| is_due && has_passed(found)) else {
+        return Ok(());
+    };
+    let share =
+        found.counts.runs() / RUNS_PER_ORDER + LEAST_STEPS.div_ceil(found.most_steps) as u64;
+    let orders = || Levels::up_to(whole, Reduction::Orders);
+    match run(model, first, found, share, orders)? {
+        Some(limit @ (Limit::FirstViolation | Limit::Hang)) => found.note_limit(limit),
+        Some(_) => _ = found.assumptions.insert(Assumption::OrdersAlike),
+        None => return Ok(()),
+    }
+    if has_passed(found) && found.threads <= MOST_THREADS {
+        let budget = Budget {
+            stale_reads: Some(0),
+            ..whole
+        };
+        let interleavings = || Bounded::new(budget, Reduction::Graphs);
+        found.limit = match run(model, first, found, u64::MAX, interleavings)? {
+            Some(Limit::Executions(_)) => Some(Limit::Executions(first.most_executions)),
+            limit => limit,
+        };
+    }
+    Ok(())
+}
+
+/// Makes up to `most` runs, and returns what cut them short.
+fn run<T: Ord + Send + 'static, E: Engine + 'static>(
+    model: &ModelFn<T>,
+    first: &Plan<T>,
+    found: &mut Found<T>,
+    most: u64,
+    engine: impl Fn() -> E,
+) -> Result<Option<Limit>, Refinement> {
     let mut plan = Plan {
-        most_executions: share.min(first.most_executions.saturating_sub(runs)),
+        most_executions: most.min(first.most_executions.saturating_sub(found.counts.runs())),
         tests_assumptions: false,
         observer: None,
         ..first.clone()
     };
-    plan.rules.tries_load_buffering = false;
+    (
+        plan.rules.tries_load_buffering,
+        plan.rules.skips_priced_spurious,
+    ) = (false, true);
     plan.rules.refine(Refinement::HiddenState);
-    let mut orders = loop {
-        let levels = Box::new(Levels::of_orders(whole));
-        match pool::run(Arc::clone(model), plan.clone(), levels, None) {
+    let mut more = loop {
+        match pool::run(Arc::clone(model), plan.clone(), Box::new(engine()), None) {
             (_, Some(refinement)) => plan.rules.refine(refinement),
-            (orders, None) => break orders,
+            (more, None) => break more,
         }
     };
-    let has_new_outcome = (orders.outcomes.keys()).any(|it| !found.outcomes.contains_key(it));
-    if has_new_outcome && orders.witnesses.is_empty() {
-        return Some(Refinement::HiddenState);
+    let has_new_outcome = (more.outcomes.keys()).any(|it| !found.outcomes.contains_key(it));
+    if has_new_outcome && more.witnesses.is_empty() {
+        return Err(Refinement::HiddenState);
     }
-    match orders.limit.take() {
-        Some(limit @ (Limit::FirstViolation | Limit::Hang)) => found.note_limit(limit),
-        Some(_) => _ = found.assumptions.insert(Assumption::OrdersAlike),
-        None => {}
-    }
-    found.take_evidence(orders);
-    None
+    let limit = more.limit.take();
+    found.take_evidence(more);
+    Ok(limit)
 }

@@ -34,7 +34,7 @@ pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Pla
             plan.rules.refine(Refinement::HiddenState);
         } else if let Some(refinement) = more_turns(&found, plan) {
             plan.rules.refine(refinement);
-        } else if let Some(refinement) = orders::search(model, plan, &mut found) {
+        } else if let Err(refinement) = orders::search(model, plan, &mut found) {
             plan.rules.refine(refinement);
         } else {
             found.bounds.extend(plan.strategy.bounds());

@@ -93,7 +93,7 @@ fn the_reductions_save_runs_and_lose_no_graph() {
         let script = script::with_yields(script::random(seed, false), seed);
         let budget = Budget {
             preemptions: Some(1 + u8::from(script.len() == 2 || seed % 8 == 0)),
-            stale_reads: (seed % 5 == 0).then_some(1),
+            stale_reads: (seed % 5 < 2).then_some(u8::from(seed % 5 == 0)),
         };
         let found = [Reduction::Graphs, Reduction::Orders, Reduction::None]
             .map(|reduction| graphs(&model_of(&script, seed), budget, reduction));

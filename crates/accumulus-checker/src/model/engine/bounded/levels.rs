@@ -23,17 +23,15 @@ impl Levels {
         (!searches.is_empty()).then_some(Self(searches))
     }
 
-    /// Every order of running within `whole`. The plain interleavings come first.
-    pub(crate) fn of_orders(whole: Budget) -> Self {
-        let levels = (0..LAST_LEVEL).map(Some).chain([None]);
-        let interleavings = levels.map(|preemptions| Budget {
-            preemptions,
-            stale_reads: Some(0),
-        });
-        let mut budgets = Vec::from_iter(interleavings.map(|it| it.min(whole)).chain([whole]));
-        budgets.dedup();
-        let search = |budget| Bounded::new(budget, Reduction::Orders);
-        Self(budgets.into_iter().rev().map(search).collect())
+    /// The cheaper levels, and then `whole` itself.
+    pub(crate) fn up_to(whole: Budget, reduction: Reduction) -> Self {
+        let mut searches = vec![Bounded::new(whole, reduction)];
+        searches.extend(
+            Self::below(whole, reduction)
+                .into_iter()
+                .flat_map(|it| it.0),
+        );
+        Self(searches)
     }
 }
 

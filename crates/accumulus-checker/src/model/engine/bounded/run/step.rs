@@ -73,6 +73,7 @@ impl Run<'_> {
             Class::Spurious if self.spurious.allows(op) => {
                 let budget = match op.operands[1] == FREE_OF_CHARGE {
                     true => Some(budget),
+                    false if self.execution.state().rules.skips_priced_spurious => None,
                     false => budget.after_preemption(),
                 };
                 self.picks.extend(budget.map(|it| (Pick::Option(1), it)));

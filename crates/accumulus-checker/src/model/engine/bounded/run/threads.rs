@@ -117,6 +117,8 @@ impl Run<'_> {
         else {
             return true;
         };
+        // Where order counts, to read an old store late is not the same as to have read it early.
+        let pick = pick.filter(|_| self.reduction.ignores_order());
         let state = &*self.execution.state();
         state.threads[thread].pending.is_none_or(|op| {
             let concurrent = op.object.and_then(|it| self.prices.concurrent_store(it));
