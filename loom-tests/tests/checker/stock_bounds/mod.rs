@@ -196,11 +196,17 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
 fn random_with_tickets(seed: u64) -> Threads {
     let random = &mut fastrand::Rng::with_seed(seed);
     let mut threads = vec![Vec::new(); 2];
-    for index in 0..random.usize(2..=3) {
-        let steps = [Step::Store(0, index + 1, Release), Step::Add(0, Relaxed)];
-        let thread = &mut threads[if index < 2 { index } else { random.usize(..2) }];
+    for index in 0..random.usize(2..=5) {
+        let steps = [
+            Step::Store(0, index + 1, Release),
+            Step::Add(0, Relaxed),
+            Step::Load(0, Relaxed),
+        ];
+        let number = if index < 2 { index } else { random.usize(..2) };
+        let thread = &mut threads[number];
         thread.extend((random.u8(..4) == 0).then_some(Step::Yield));
-        thread.extend([steps[random.usize(..2)], Step::Ticket]);
+        // Two loads do not conflict, so only one thread has any.
+        thread.extend([steps[random.usize(..2 + number)], Step::Ticket]);
     }
     threads
 }

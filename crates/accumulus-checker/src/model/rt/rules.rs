@@ -51,8 +51,9 @@ pub(crate) struct Rules {
     pub(crate) weakening: Option<(OrderSite, Order)>,
     pub(crate) collects_sites: bool,
     pub(crate) tries_spurious: bool,
-    /// Whether a bounded search leaves out those that cost a preemption. loom has none of them.
-    pub(crate) skips_priced_spurious: bool,
+    /// Whether a bounded search leaves out the stale reads and spurious returns that cost a
+    /// preemption. loom has none of them.
+    pub(crate) keeps_to_free_picks: bool,
     pub(crate) tries_load_buffering: bool,
     pub(crate) reports_leaks: bool,
     pub(crate) timing: Timing,

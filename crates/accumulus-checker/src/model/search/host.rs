@@ -102,9 +102,8 @@ impl<T: Ord + Send + 'static> Part<T> {
 
         self.look_for_cycles(&execution.state().graph, ending.explored);
         let is_sound = execution.state().crash.is_none() && !execution.state().has_race();
-        let discovery = (self.plan.tests_assumptions)
-            .then(|| self.probe(&execution.state(), ending, run, outcome.as_ref()));
-        match discovery.flatten() {
+        let discovery = self.probe(&execution.state(), ending, run, outcome.as_ref());
+        match discovery {
             Some(Discovery::Refinement(refinement)) => {
                 execution.release(outcome);
                 return self.refine(refinement);
@@ -208,7 +207,12 @@ impl<T: Ord + Send + 'static> Part<T> {
         if self.plan.strategy.budget().is_some_and(is_endless_in_loom) {
             return Some(Discovery::Refinement(Refinement::EndlessInLoom));
         }
-        (probes.solo_runs.try_loops(runner, state, ending, &is_news))
+        probes.solo_runs.are_brief = self.plan.is_follow_up;
+        let of_loops = probes.solo_runs.try_loops(runner, state, ending, &is_news);
+        if self.plan.is_follow_up {
+            return of_loops;
+        }
+        of_loops
             .or_else(|| probes.solo_runs.try_spurious_run(runner, state))
             .or_else(|| (!has_fault && is_sound).then(|| probes.suspects.try_all(runner, state))?)
             .or_else(|| {

@@ -21,7 +21,7 @@ use crate::model::rt::rules::Refinement;
 
 /// The orders get one run for so many of the first search, and as many more as make so many steps.
 const RUNS_PER_ORDER: u64 = 16;
-const LEAST_STEPS: usize = 4096;
+const LEAST_STEPS: usize = 1 << 16;
 /// As in loom. The interleavings cost twice as much with each thread, even one that shares nothing.
 const MOST_THREADS: usize = 5;
 
@@ -70,13 +70,13 @@ fn run<T: Ord + Send + 'static, E: Engine + 'static>(
 ) -> Result<Option<Limit>, Refinement> {
     let mut plan = Plan {
         most_executions: most.min(first.most_executions.saturating_sub(found.counts.runs())),
-        tests_assumptions: false,
+        is_follow_up: true,
         observer: None,
         ..first.clone()
     };
     (
         plan.rules.tries_load_buffering,
-        plan.rules.skips_priced_spurious,
+        plan.rules.keeps_to_free_picks,
     ) = (false, true);
     plan.rules.refine(Refinement::HiddenState);
     let mut more = loop {

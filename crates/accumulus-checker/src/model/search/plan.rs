@@ -86,8 +86,9 @@ pub(crate) struct Plan<T> {
     pub(crate) reordered: FxHashSet<u64>,
     /// Whether the type of the outcomes has only one value.
     pub(crate) has_one_outcome: bool,
-    /// Whether to run executions again, wherever they rest on something that it takes for granted.
-    pub(crate) tests_assumptions: bool,
+    /// Whether an earlier search has tested what is taken for granted. Only loops are then tested
+    /// again, and briefly, since other rules may have other steps look like one.
+    pub(crate) is_follow_up: bool,
     /// Whether to run some graphs again, to find state that the checker cannot see.
     pub(crate) seeks_hidden_state: bool,
     /// Whether an outcome may depend on more of its graph than the values that were read.
@@ -113,7 +114,7 @@ impl<T> Plan<T> {
             known_waits: FxHashSet::default(),
             reordered: FxHashSet::default(),
             has_one_outcome: false,
-            tests_assumptions: true,
+            is_follow_up: false,
             seeks_hidden_state: false,
             needs_every_graph: true,
             observer: None,

@@ -23,15 +23,12 @@ impl Levels {
         (!searches.is_empty()).then_some(Self(searches))
     }
 
-    /// The cheaper levels, and then `whole` itself.
+    /// One preemption and one stale read, and then `whole` itself.
     pub(crate) fn up_to(whole: Budget, reduction: Reduction) -> Self {
-        let mut searches = vec![Bounded::new(whole, reduction)];
-        searches.extend(
-            Self::below(whole, reduction)
-                .into_iter()
-                .flat_map(|it| it.0),
-        );
-        Self(searches)
+        let is_large = whole.preemptions.is_none_or(|most| most > 1);
+        let first = is_large.then(|| Budget::level(1).min(whole));
+        let budgets = [whole].into_iter().chain(first);
+        Self(budgets.map(|it| Bounded::new(it, reduction)).collect())
     }
 }
 

@@ -65,6 +65,7 @@ impl Run<'_> {
     #[inline]
     pub(super) fn list_picks(&mut self, thread: ThreadId, op: &Op, budget: Budget) -> bool {
         self.picks.clear();
+        let keeps_to_free = self.execution.state().rules.keeps_to_free_picks;
         match op.method.class {
             Class::Choose => {
                 let options = (1..op.operands[0]).map(|it| (Pick::Option(it), budget));
@@ -73,7 +74,7 @@ impl Run<'_> {
             Class::Spurious if self.spurious.allows(op) => {
                 let budget = match op.operands[1] == FREE_OF_CHARGE {
                     true => Some(budget),
-                    false if self.execution.state().rules.skips_priced_spurious => None,
+                    false if keeps_to_free => None,
                     false => budget.after_preemption(),
                 };
                 self.picks.extend(budget.map(|it| (Pick::Option(1), it)));
@@ -91,7 +92,8 @@ impl Run<'_> {
         for store in stores.take_while(|_| budget.stale_reads != Some(0)) {
             let price = self.prices.of(&state.graph, (thread, op), store);
             passes_stores &= price != Price::Preemption;
-            match budget.after_stale_read(price) {
+            let left = budget.after_stale_read(price);
+            match left.filter(|_| price == Price::Free || !keeps_to_free) {
                 Some(left) => self.picks.push((Pick::Stale(store.1), left)),
                 None if Prices::is_too_old(store.0) => break,
                 None => {}
