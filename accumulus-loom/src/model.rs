@@ -46,7 +46,7 @@ pub struct Builder {
     /// Whether to try loads that read a later store. It comes from `ACCUMULUS_LOAD_BUFFERING`.
     /// The default is `false`, as in loom.
     pub load_buffering: bool,
-    /// Whether a large test runs its conflicting steps in every order, as a small one does. Only
+    /// Whether even a large test runs each order of conflicting steps with each stale read. Only
     /// state in std's types can tell. It comes from `ACCUMULUS_EVERY_ORDER`, and is far slower.
     pub every_order: bool,
     /// No effect: there is no limit on threads.

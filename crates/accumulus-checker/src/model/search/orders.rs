@@ -3,7 +3,7 @@
 //! Such state can tell apart two orders of one graph, as when a std counter shows that two threads
 //! are inside a lock. To try every order of every graph costs up to hundreds of times more. So once
 //! the graphs have passed, the orders are searched from the cheapest, for a share of the runs. A
-//! small model has them all tried.
+//! small model has them all tried, with each stale read that loom tries.
 //!
 //! A larger one then has every interleaving run, with no stale read. There the graph fixes the order
 //! of all conflicting steps, so this needs only one run for each graph, and costs about as much as
