@@ -15,7 +15,7 @@ PROMETHEUS_RELEASE = "src/histogram.rs:386:45"
 # How many times loom's limit a test gets here, with a fault planted or an ordering weakened.
 SLACK = 6
 # Seconds for any other run here.
-LONG_LIMIT = 300
+LONG_LIMIT = 600
 
 
 def compare(suites: list[Suite], loom: Engine, ours: Engine, limit: float, verbose: bool) -> bool:

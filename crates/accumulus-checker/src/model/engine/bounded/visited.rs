@@ -21,7 +21,7 @@ use super::signature::{EventName, Hash, absorb};
 use crate::model::rt::unpoisoned;
 
 /// Past about this much, nothing more is remembered and no run is cut short.
-const MOST_BYTES: usize = 256 << 20;
+const MOST_BYTES: usize = 2 << 30;
 
 /// A state from which a run could have gone another way.
 pub(super) struct Junction {
@@ -56,7 +56,8 @@ impl Shared {
         let tables = size_of::<(Hash, u64)>() * self.states.capacity()
             + size_of::<EventName>() * self.marked.capacity()
             + size_of::<(EventName, Vec<Place>)>() * self.watchers.capacity();
-        tables + (size_of::<Step>() + size_of::<Place>()) * self.steps
+        // A step keeps its whole segment alive, which measures about twice as much.
+        tables + 2 * (size_of::<Step>() + size_of::<Place>()) * self.steps
     }
 }
 
