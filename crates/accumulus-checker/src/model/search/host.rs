@@ -207,9 +207,9 @@ impl<T: Ord + Send + 'static> Part<T> {
         if self.plan.strategy.budget().is_some_and(is_endless_in_loom) {
             return Some(Discovery::Refinement(Refinement::EndlessInLoom));
         }
-        probes.solo_runs.are_brief = self.plan.is_follow_up;
-        let of_loops = probes.solo_runs.try_loops(runner, state, ending, &is_news);
-        if self.plan.is_follow_up {
+        let is_follow_up = self.plan.is_follow_up;
+        let of_loops = (probes.solo_runs).try_loops(runner, state, ending, is_follow_up, &is_news);
+        if is_follow_up {
             return of_loops;
         }
         of_loops

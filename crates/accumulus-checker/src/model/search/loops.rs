@@ -40,8 +40,6 @@ pub(super) type IsNews<'a, T> = &'a dyn Fn(&State, Option<&T>) -> bool;
 pub(super) struct SoloRuns {
     /// The loops that have had their long run, and did not end in it.
     pub(super) loops: FxHashSet<u64>,
-    /// Whether an earlier search has made the long runs.
-    pub(super) are_brief: bool,
     histories: FxHashSet<u64>,
     count: usize,
 }
@@ -54,11 +52,13 @@ impl SoloRuns {
         self.histories.insert(history)
     }
 
+    /// `is_brief` is whether an earlier search has made the long runs.
     pub(super) fn try_loops<T: Send + 'static>(
         &mut self,
         runner: &Runner<T>,
         state: &State,
         ending: &Ending,
+        is_brief: bool,
         is_news: IsNews<'_, T>,
     ) -> Option<Discovery<T>> {
         let is_unvouched = |it: &&Stopped| it.stopped.key != 0;
@@ -72,9 +72,9 @@ impl SoloRuns {
             self.count += 1;
             let name = mix(it.stopped.key, state.threads[it.thread].id);
             let fuel = match self.loops.insert(name) {
-                true if self.are_brief => NEXT_SOLO_RUN,
+                true if is_brief => NEXT_SOLO_RUN,
                 true => FIRST_SOLO_RUN,
-                false if self.count <= NEXT_SOLO_RUNS && !self.are_brief => NEXT_SOLO_RUN,
+                false if self.count <= NEXT_SOLO_RUNS && !is_brief => NEXT_SOLO_RUN,
                 false => LATER_SOLO_RUN,
             };
             if let found @ Some(_) = try_alone(runner, &state.graph, it, fuel, is_news) {

@@ -74,10 +74,8 @@ fn run<T: Ord + Send + 'static, E: Engine + 'static>(
         observer: None,
         ..first.clone()
     };
-    (
-        plan.rules.tries_load_buffering,
-        plan.rules.keeps_to_free_picks,
-    ) = (false, true);
+    plan.rules.tries_load_buffering = false;
+    plan.rules.keeps_to_free_picks = true;
     plan.rules.refine(Refinement::HiddenState);
     let mut more = loop {
         match pool::run(Arc::clone(model), plan.clone(), Box::new(engine()), None) {
