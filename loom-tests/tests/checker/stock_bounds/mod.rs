@@ -239,7 +239,12 @@ fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> Vec<Outcom
         let theirs = theirs::program::outcomes(threads, bound);
         let ours = ours::program::outcomes(threads, bound);
         let missed = (theirs.difference(&ours)).find(|it| allowed.contains(&it.values));
-        assert_eq!(missed, None, "seed {seed}, bound {bound:?}: {threads:?}");
+        let case = format!("seed {seed}, bound {bound:?}: {threads:?}");
+        assert_eq!(missed, None, "{case}");
+        // With no bound, the waits of three or four threads can take minutes.
+        if bounds.contains(&None) {
+            assert!(values(&ours).is_subset(&allowed), "{case}");
+        }
         ours
     };
     bounds.iter().map(at).collect()
