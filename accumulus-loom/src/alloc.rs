@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use accumulus_checker::model::sync::Arc;
 
-use crate::leaks::Allocation;
+use crate::leaks::{Allocation, token};
 
 /// The raw allocations that have not been freed, by address.
 fn live() -> MutexGuard<'static, BTreeMap<usize, Arc<Allocation>>> {
@@ -19,7 +19,7 @@ fn live() -> MutexGuard<'static, BTreeMap<usize, Arc<Allocation>>> {
 #[track_caller]
 fn tracked(pointer: *mut u8) -> *mut u8 {
     if !pointer.is_null() {
-        let allocation = Arc::new(Allocation);
+        let allocation = token(Allocation);
         live().insert(pointer.addr(), allocation);
     }
     pointer
@@ -75,7 +75,7 @@ impl<T> Track<T> {
     /// Starts to track `value`.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        let _allocation = Arc::new(Allocation);
+        let _allocation = token(Allocation);
         Self { value, _allocation }
     }
 

@@ -2,37 +2,30 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::task::{Context, Wake, Waker};
+use std::sync::PoisonError;
+use std::task::{Context, Waker};
 
-use accumulus_checker::model::parking_lot::Mutex;
-use accumulus_checker::model::{future, sync::Arc};
+use accumulus_checker::model::future;
+use accumulus_checker::model::sync::{Arc, Mutex, MutexGuard};
+
+use crate::waker::{Count, counted};
 
 /// Polls `future` until it is ready, and sleeps whenever it is not. A wake-up that is lost is a
 /// deadlock, and a waker that is never dropped is a leak.
 #[track_caller]
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     let (mut future, mut waker) = (pin!(future.into_future()), None);
-    let mut leak_check = Some(Arc::new(()));
+    // Made here, so that a leak names the caller.
+    let mut count = Some(Arc::new(Count));
     future::block_on(poll_fn(|context| {
         let waker = waker.get_or_insert_with(|| {
-            Waker::from(std::sync::Arc::new(TrackedWaker {
-                waker: context.waker().clone(),
-                _leak_check: leak_check.take(),
-            }))
+            counted(
+                context.waker().clone(),
+                count.take().expect("only the first poll takes it"),
+            )
         });
         future.as_mut().poll(&mut Context::from_waker(waker))
     }))
-}
-
-struct TrackedWaker {
-    waker: Waker,
-    _leak_check: Option<Arc<()>>,
-}
-
-impl Wake for TrackedWaker {
-    fn wake(self: std::sync::Arc<Self>) {
-        self.waker.wake_by_ref();
-    }
 }
 
 /// A place for the waker of one task, which any thread may wake.
@@ -50,7 +43,7 @@ impl AtomicWaker {
     #[track_caller]
     pub fn register(&self, waker: Waker) {
         // Dropped after the lock is released, as that may run any code.
-        let _old = self.0.lock().replace(waker);
+        let _old = self.slot().replace(waker);
     }
 
     /// As [`register`](Self::register), with a clone.
@@ -68,6 +61,11 @@ impl AtomicWaker {
     /// Takes the waker out.
     #[track_caller]
     pub fn take_waker(&self) -> Option<Waker> {
-        self.0.lock().take()
+        self.slot().take()
+    }
+
+    #[track_caller]
+    fn slot(&self) -> MutexGuard<'_, Option<Waker>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

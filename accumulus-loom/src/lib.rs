@@ -32,6 +32,8 @@ mod leaks;
 pub mod model;
 pub mod sync;
 pub mod thread;
+#[cfg(feature = "futures")]
+mod waker;
 
 pub use accumulus_checker::model::thread_local;
 pub use model::model;

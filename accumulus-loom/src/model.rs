@@ -46,12 +46,18 @@ pub struct Builder {
     /// Whether to try loads that read a later store. It comes from `ACCUMULUS_LOAD_BUFFERING`.
     /// The default is `false`, as in loom.
     pub load_buffering: bool,
-    /// Whether even a large test runs each order of conflicting steps with each stale read. Only
-    /// state in std's types can tell. It comes from `ACCUMULUS_EVERY_ORDER`, and is far slower.
+    /// Whether the search is followed by every schedule that loom would run. That takes nearly as
+    /// long as loom does, and shows nothing new unless the test keeps state in std's types or counts
+    /// the turns of a wait. The default is `true`, and `ACCUMULUS_LOOM_SCHEDULES=0` turns it off.
+    pub loom_schedules: bool,
+    /// Whether to run each order of conflicting steps with each stale read, even those that loom
+    /// leaves out. Only state in std's types can tell. It comes from `ACCUMULUS_EVERY_ORDER`, and is
+    /// far slower.
     pub every_order: bool,
     /// No effect: there is no limit on threads.
     pub max_threads: usize,
-    /// The most steps in an execution, if that is over the default of a million.
+    /// Where loom would give up, and so where its schedules end. It is also the most steps in an
+    /// execution, if it is over a million. It comes from `LOOM_MAX_BRANCHES`.
     pub max_branches: usize,
     /// Where a failure is saved. If the file holds one that still happens, only that is run. It comes
     /// from `LOOM_CHECKPOINT_FILE`.
@@ -80,12 +86,13 @@ impl Builder {
             max_duration: variable("LOOM_MAX_DURATION").map(Duration::from_secs),
             workers: variable("ACCUMULUS_WORKERS").unwrap_or(1),
             load_buffering: is_on("ACCUMULUS_LOAD_BUFFERING"),
+            loom_schedules: variable::<u8>("ACCUMULUS_LOOM_SCHEDULES") != Some(0),
             every_order: is_on("ACCUMULUS_EVERY_ORDER"),
             stale_reads: variable("ACCUMULUS_STALE_READS"),
             sample: variable("ACCUMULUS_SAMPLE"),
             timeouts: is_on("ACCUMULUS_TIMEOUTS"),
             max_threads: crate::MAX_THREADS,
-            max_branches: 1000,
+            max_branches: variable("LOOM_MAX_BRANCHES").unwrap_or(1000),
             checkpoint_file: env::var_os("LOOM_CHECKPOINT_FILE").map(PathBuf::from),
             checkpoint_interval: variable("LOOM_CHECKPOINT_INTERVAL").unwrap_or(20_000),
             expect_explicit_explore: false,
@@ -156,6 +163,7 @@ impl Builder {
             Timing::NoTimeouts
         };
         config.yields_give_way = true;
+        (config.loom_schedules, config.loom_branches) = (self.loom_schedules, self.max_branches);
         (config.load_buffering, config.every_order) = (self.load_buffering, self.every_order);
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);

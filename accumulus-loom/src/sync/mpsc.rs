@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use accumulus_checker::model::sync::{Arc, mpsc as model};
 
-use crate::leaks::Message;
+use crate::leaks::{Message, token};
 
 /// As std's.
 #[must_use]
@@ -31,7 +31,7 @@ impl<T> Sender<T> {
     /// If the receiver is gone.
     #[track_caller]
     pub fn send(&self, value: T) -> Result<(), SendError<T>> {
-        let sent = self.0.send((value, Arc::new(Message)));
+        let sent = self.0.send((value, token(Message)));
         sent.map_err(|SendError((value, _))| SendError(value))
     }
 }

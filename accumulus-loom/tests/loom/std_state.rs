@@ -114,8 +114,10 @@ fn log_of_steps<const STEPS: usize>() -> Vec<Option<usize>> {
 }
 
 #[test]
-fn a_large_test_runs_in_every_interleaving() {
-    let logs = outcomes(&Builder::new(), log_of_steps::<6>);
+fn without_looms_schedules_a_large_test_runs_in_every_interleaving() {
+    let mut builder = Builder::new();
+    builder.loom_schedules = false;
+    let logs = outcomes(&builder, log_of_steps::<6>);
     let order = |log: &Vec<Option<usize>>| Vec::from_iter(log.iter().map(Option::is_some));
     // The ways to interleave two threads of six steps.
     assert_eq!(BTreeSet::from_iter(logs.iter().map(order)).len(), 924);
@@ -124,7 +126,7 @@ fn a_large_test_runs_in_every_interleaving() {
 #[test]
 fn every_interleaving_has_every_stale_read_on_request() {
     let mut builder = Builder::new();
-    builder.every_order = true;
+    (builder.every_order, builder.loom_schedules) = (true, false);
     // The pairs of lattice paths across a square of side 4 in which one stays below the other.
     assert_eq!(outcomes(&builder, log_of_steps::<4>).len(), 1764);
 }

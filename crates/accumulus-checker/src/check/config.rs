@@ -65,6 +65,12 @@ pub struct Config {
     /// Whether to run conflicting steps in every order, even where the model's own state cannot tell
     /// two orders apart. State outside the model can. That may take hundreds of times longer.
     pub every_order: bool,
+    /// Whether a search that passes is followed by every schedule that loom would run. Only state
+    /// outside the model, or a count of a wait's turns, can tell those from the search's own. They
+    /// take about as long as loom does, and get `timeout` and `max_executions` anew.
+    pub loom_schedules: bool,
+    /// loom's `max_branches`, for those schedules. They end at the first that is longer, as loom does.
+    pub loom_branches: usize,
     /// Whether a thread that was not joined may still wait when the closure has returned.
     pub allow_detached: bool,
     /// When timeouts may run out, and how far the clock may leap.
@@ -98,6 +104,8 @@ impl Default for Config {
             allow_leaks: false,
             allow_hidden_state: false,
             every_order: false,
+            loom_schedules: false,
+            loom_branches: 1000,
             allow_detached: false,
             timing: Timing::AnyStall,
             real_threads: true,

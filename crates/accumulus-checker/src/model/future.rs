@@ -25,12 +25,16 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending if alarm.has_woken_itself.swap(false, Relaxed) => {
+            Poll::Pending if alarm.has_woken_itself.swap(false, Relaxed) && !waits_as_in_loom() => {
                 alarm.token.take_own(Location::caller())
             }
             Poll::Pending => alarm.token.park(),
         }
     }
+}
+
+fn waits_as_in_loom() -> bool {
+    try_with(|state| state.rules.has_points_of_loom()) == Some(true)
 }
 
 fn model_thread() -> Option<ThreadId> {

@@ -1,10 +1,10 @@
 //! Random programs under stock loom and under the drop-in, at the same preemption bound. Every
 //! outcome of loom's must be ours too, unless the memory model forbids it.
 //!
-//! Set `RANDOM_PROGRAMS` for a longer run.
+//! Set `RANDOM_PROGRAMS` for a longer run, and `FIRST_SEED` for other programs.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 #[derive(Clone, Copy, Debug)]
@@ -191,24 +191,13 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
     (threads, matches!(shape, 2 | 4 | 5) && last != second)
 }
 
-/// A small program whose threads also take tickets. Each follows a step that conflicts with all the
-/// others, since no other order is varied on purpose.
-fn random_with_tickets(seed: u64) -> Threads {
-    let random = &mut fastrand::Rng::with_seed(seed);
-    let mut threads = vec![Vec::new(); 2];
-    for index in 0..random.usize(2..=5) {
-        let steps = [
-            Step::Store(0, index + 1, Release),
-            Step::Add(0, Relaxed),
-            Step::Load(0, Relaxed),
-        ];
-        let number = if index < 2 { index } else { random.usize(..2) };
-        let thread = &mut threads[number];
-        thread.extend((random.u8(..4) == 0).then_some(Step::Yield));
-        // Two loads do not conflict, so only one thread has any.
-        thread.extend([steps[random.usize(..2 + number)], Step::Ticket]);
-    }
-    threads
+/// The same program, with a ticket at the start of each thread and after each step.
+fn with_tickets(threads: &Threads) -> Threads {
+    let ticketed = |steps: &Vec<Step>| {
+        let steps = steps.iter().flat_map(|&step| [step, Step::Ticket]);
+        [Step::Ticket].into_iter().chain(steps).collect()
+    };
+    threads.iter().map(ticketed).collect()
 }
 
 // In a macro all calls would have one place in the source, and look like turns of a loop.
@@ -224,70 +213,112 @@ mod ours {
     pub(super) mod program;
 }
 
-fn count(default: u64) -> u64 {
-    std::env::var("RANDOM_PROGRAMS").map_or(default, |count| count.parse().unwrap())
+fn seeds(count: u64) -> Range<u64> {
+    let number = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|it| it.parse::<u64>().unwrap())
+    };
+    let first = number("FIRST_SEED").unwrap_or(0);
+    first..first + number("RANDOM_PROGRAMS").unwrap_or(count)
 }
 
 fn values(outcomes: &Outcomes) -> BTreeSet<Vec<Vec<usize>>> {
     outcomes.iter().map(|it| it.values.clone()).collect()
 }
 
-/// Returns our outcomes at each bound.
-fn compare(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> Vec<Outcomes> {
-    let allowed = LazyCell::new(|| values(&ours::program::outcomes(threads, None)));
-    let at = |&bound: &Option<usize>| {
-        let theirs = theirs::program::outcomes(threads, bound);
-        let ours = ours::program::outcomes(threads, bound);
-        let missed = (theirs.difference(&ours)).find(|it| allowed.contains(&it.values));
+fn of_loom(threads: &Threads, bound: Option<usize>) -> Outcomes {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound = bound;
+    theirs::program::outcomes(threads, &builder)
+}
+
+/// With `loom_schedules` off, they are those of the search alone.
+fn of_drop_in(threads: &Threads, bound: Option<usize>, loom_schedules: bool) -> Outcomes {
+    let mut builder = accumulus_loom::model::Builder::new();
+    (builder.preemption_bound, builder.loom_schedules) = (bound, loom_schedules);
+    ours::program::outcomes(threads, &builder)
+}
+
+/// The bounds at which loom soon finishes a program with waits. With a preemption left, it has two
+/// waits take turns until it gives up.
+fn bounds_for_spins(threads: &Threads, has_two_waits: bool) -> &'static [Option<usize>] {
+    match threads.len() {
+        2 => &[Some(0), Some(1), Some(2), None],
+        3 if !has_two_waits => &[Some(0), Some(1)],
+        _ => &[Some(0)],
+    }
+}
+
+/// Asserts that the search alone has the values that loom has. Returns how many bounds left some out.
+fn compare_values(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> usize {
+    let allowed = values(&of_drop_in(threads, None, false));
+    let leaves_out = |&&bound: &&Option<usize>| {
+        let ours = values(&of_drop_in(threads, bound, false));
+        let theirs = values(&of_loom(threads, bound));
+        let missed = theirs.difference(&ours).find(|it| allowed.contains(*it));
         let case = format!("seed {seed}, bound {bound:?}: {threads:?}");
         assert_eq!(missed, None, "{case}");
-        // With no bound, the waits of three or four threads can take minutes.
-        if bounds.contains(&None) {
-            assert!(values(&ours).is_subset(&allowed), "{case}");
-        }
-        ours
+        assert!(ours.is_subset(&allowed), "{case}");
+        ours != allowed
     };
-    bounds.iter().map(at).collect()
+    bounds.iter().filter(leaves_out).count()
+}
+
+/// Asserts that the drop-in has loom's tickets and turns too. Returns at how many bounds the search
+/// alone lacks some.
+fn compare_orders(seed: u64, threads: &Threads, bounds: &[Option<usize>]) -> usize {
+    let allowed = values(&of_drop_in(threads, None, false));
+    let threads = &with_tickets(threads);
+    let is_allowed = |outcome: &&Outcome| allowed.contains(&outcome.values);
+    let needs_schedules = |&&bound: &&Option<usize>| {
+        let (theirs, ours) = (of_loom(threads, bound), of_drop_in(threads, bound, true));
+        let case = format!("seed {seed}, bound {bound:?}: {threads:?}");
+        assert_eq!(theirs.difference(&ours).find(is_allowed), None, "{case}");
+        assert_eq!(ours.iter().find(|it| !is_allowed(it)), None, "{case}");
+        !ours.is_subset(&of_drop_in(threads, bound, false))
+    };
+    bounds.iter().filter(needs_schedules).count()
 }
 
 #[test]
 fn a_bound_has_every_allowed_outcome_that_loom_finds_at_it() {
-    let mut cuts = 0;
-    for seed in 0..count(120) {
-        let threads = random(seed);
-        let allowed = values(&ours::program::outcomes(&threads, None));
-        for bounded in compare(seed, &threads, &[0, 1, 2].map(Some)) {
-            assert!(values(&bounded).is_subset(&allowed), "seed {seed}");
-            cuts += usize::from(values(&bounded) != allowed);
-        }
-    }
+    let cuts = |seed| compare_values(seed, &random(seed), &[0, 1, 2].map(Some));
+    let cuts: usize = seeds(200).map(cuts).sum();
     assert!(cuts > 0, "no bound left anything out");
 }
 
 #[test]
-fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
-    let mut most_turns = 0;
-    for seed in 0..count(16) {
+fn a_bound_has_them_where_threads_spin() {
+    let cuts = |seed| {
         let (threads, has_two_waits) = random_with_spins(seed);
-        // With a preemption left, loom has two waits take turns until it gives up.
-        let bounds: &[_] = match threads.len() {
-            2 => &[Some(0), Some(1), Some(2), None],
-            3 if !has_two_waits => &[Some(0), Some(1)],
-            _ => &[Some(0)],
-        };
-        let outcomes = compare(seed, &threads, bounds).into_iter().flatten();
-        most_turns = (outcomes.flat_map(|it| it.turns).flatten()).fold(most_turns, usize::max);
-    }
-    assert!(most_turns > 3, "each wait was cut once a turn repeated");
+        compare_values(seed, &threads, bounds_for_spins(&threads, has_two_waits))
+    };
+    let cuts: usize = seeds(30).map(cuts).sum();
+    assert!(cuts > 0, "no bound left anything out");
 }
 
 #[test]
-fn a_small_test_has_every_order_that_stds_state_shows_in_loom() {
-    for seed in 0..count(300) {
-        compare(
+fn stds_state_shows_every_order_that_it_shows_in_loom() {
+    let gains = |seed| {
+        let threads = random(seed);
+        let bounds = [Some(0), Some(1), Some(2), None];
+        compare_orders(
             seed,
-            &random_with_tickets(seed),
-            &[Some(0), Some(1), Some(2), None],
-        );
-    }
+            &threads,
+            &bounds[..3 + usize::from(threads.len() == 2)],
+        )
+    };
+    let gains: usize = seeds(100).map(gains).sum();
+    assert!(gains > 0, "the search alone has every order");
+}
+
+#[test]
+fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
+    let gains = |seed| {
+        let (threads, has_two_waits) = random_with_spins(seed);
+        compare_orders(seed, &threads, bounds_for_spins(&threads, has_two_waits))
+    };
+    let gains: usize = seeds(30).map(gains).sum();
+    assert!(gains > 0, "the search alone has every number of turns");
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::engine::model::Builder;
 use super::engine::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use super::engine::sync::{Arc, Condvar, Mutex, Notify, RwLock, mpsc};
 use super::engine::thread;
@@ -75,10 +76,11 @@ fn add_under_spin_lock(memory: &Memory, yields: bool, turns: &mut Vec<usize>) ->
     before
 }
 
-fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> usize {
+/// `None` for a ticket, so that the values are the same with tickets and without.
+fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> Option<usize> {
     let Memory { atomics, lock, .. } = memory;
     let bump = |count: &mut usize| std::mem::replace(count, *count + 1);
-    match step {
+    Some(match step {
         Step::Load(at, order) => atomics[at].load(order),
         Step::Store(at, value, order) => (atomics[at].store(value, order), 0).1,
         Step::Add(at, order) => atomics[at].fetch_add(10, order),
@@ -105,16 +107,17 @@ fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> usize {
         Step::Signal(means, flag) => (signal(memory, means, flag), 0).1,
         Step::Await(means, flag) => wait(memory, means, flag, turns),
         Step::SpinLocked { yields } => add_under_spin_lock(memory, yields, turns),
-        Step::Ticket => (turns.push(memory.tickets.fetch_add(1, Relaxed)), 0).1,
+        Step::Ticket => {
+            turns.push(memory.tickets.fetch_add(1, Relaxed));
+            return None;
+        }
         Step::Join => 0,
-    }
+    })
 }
 
-pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Outcomes {
+pub(in super::super) fn outcomes(threads: &Threads, builder: &Builder) -> Outcomes {
     let seen = std::sync::Arc::new(std::sync::Mutex::new(Outcomes::new()));
     let (threads, log) = (threads.clone(), seen.clone());
-    let mut builder = super::engine::model::Builder::new();
-    builder.preemption_bound = bound;
     builder.check(move || {
         #[expect(
             clippy::arc_with_non_send_sync,
@@ -138,7 +141,7 @@ pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Out
             let (steps, memory) = (steps.clone(), memory.clone());
             thread::spawn(move || {
                 let mut turns = Vec::new();
-                let values = steps.iter().map(|&it| take(it, &memory, &mut turns));
+                let values = steps.iter().filter_map(|&it| take(it, &memory, &mut turns));
                 (Vec::from_iter(values), turns)
             })
         };
@@ -146,7 +149,7 @@ pub(in super::super) fn outcomes(threads: &Threads, bound: Option<usize>) -> Out
         let mut results = vec![(Vec::new(), Vec::new())];
         for &step in &threads[0] {
             let (values, turns) = &mut results[0];
-            values.push(take(step, &memory, turns));
+            values.extend(take(step, &memory, turns));
             let joined = others.pop_if(|_| matches!(step, Step::Join));
             results.extend(joined.map(|it| it.join().unwrap()));
         }

@@ -11,7 +11,7 @@ use crate::check::vocabulary::{Engine, Property};
 use crate::model::rt::fault::Limit;
 use crate::model::rt::rules::{MaxSteps, Refinement, Rules};
 use crate::model::search;
-use crate::model::search::plan::{Plan, Strategy};
+use crate::model::search::plan::{LoomSettings, Plan, Strategy};
 
 const MOST_FOR_A_SECOND_OPINION: u64 = 3_000;
 
@@ -55,6 +55,12 @@ impl<T: Ord + Send + 'static> Harness<T> {
             has_one_outcome: self.judge.has_one_outcome(),
             needs_every_graph: self.judge.asks_what_happened_before(),
             allows_hidden_state: config.allow_hidden_state,
+            loom_schedules: config.loom_schedules.then(|| LoomSettings {
+                most_branches: config.loom_branches,
+                observer: progress::observer(
+                    "loom's own schedules (`loom_schedules = false` skips them)".to_owned(),
+                ),
+            }),
             keeps_going: config.keep_going || config.cross_check,
             has_scout: true,
             deepens: config.deepen,

@@ -9,6 +9,7 @@ pub(crate) mod follower;
 pub(crate) mod graph;
 #[cfg(feature = "check")]
 pub(crate) mod loom;
+pub(crate) mod loom_schedules;
 mod picks;
 pub(crate) mod replayer;
 pub(crate) mod sampler;

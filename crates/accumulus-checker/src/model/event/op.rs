@@ -55,6 +55,22 @@ pub(crate) enum Awaits {
     News,
 }
 
+/// An operation before which loom may switch threads, by what it conflicts with there.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Point {
+    /// Of an atomic. A write is a store or a read-modify-write, even one that fails.
+    Load,
+    Write,
+    /// The function says whether the lock can be taken when its word has this value.
+    Lock(fn(u64) -> bool),
+    TryLock(fn(u64) -> bool),
+    /// Of an `Arc`. A clone conflicts only with a look at the count.
+    Clone,
+    Count,
+    /// It conflicts with the other points of its object, or else with the join of its thread.
+    Other,
+}
+
 /// The name of an event in a saved schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,6 +115,8 @@ pub(crate) struct Method {
     pub(crate) is_audited: bool,
     /// Whether a race on it is undefined behaviour, so that the execution must stop before it.
     pub(crate) is_raw: bool,
+    /// `None` if loom never switches before it, or lacks it.
+    pub(crate) point: Option<Point>,
 }
 
 impl Method {
@@ -122,6 +140,7 @@ impl Method {
             orders: (Order::Relaxed, Order::Relaxed),
             is_audited: false,
             is_raw: false,
+            point: None,
         }
     }
 
@@ -153,6 +172,13 @@ impl Method {
     pub(crate) const fn audited(self) -> Self {
         Self {
             is_audited: true,
+            ..self
+        }
+    }
+
+    pub(crate) const fn at(self, point: Point) -> Self {
+        Self {
+            point: Some(point),
             ..self
         }
     }

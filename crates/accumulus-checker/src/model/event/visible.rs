@@ -16,6 +16,8 @@ pub(crate) enum Visible {
     HiddenParks,
     /// Every yield and spin hint, since state outside the model may change between any two.
     Hints,
+    /// All before which loom may switch threads. Only what is spurious in loom is then spurious.
+    LoomPoints,
 }
 
 // How a file spells them.
@@ -24,6 +26,7 @@ const ARC_DROPS: &str = "drops of Arc<";
 const THREAD_ENDS: &str = "the ends of threads";
 const HIDDEN_PARKS: &str = "the parks in channels and scopes";
 const HINTS: &str = "yields and spin hints";
+const LOOM_POINTS: &str = "the points at which loom switches";
 
 impl From<Visible> for String {
     fn from(visible: Visible) -> Self {
@@ -32,6 +35,7 @@ impl From<Visible> for String {
             Visible::ArcDrops(type_name) => format!("{ARC_DROPS}{type_name}>"),
             Visible::ThreadEnds => THREAD_ENDS.to_owned(),
             Visible::Hints => HINTS.to_owned(),
+            Visible::LoomPoints => LOOM_POINTS.to_owned(),
             Visible::HiddenParks => HIDDEN_PARKS.to_owned(),
         }
     }
@@ -45,6 +49,7 @@ impl TryFrom<String> for Visible {
         match &*text {
             THREAD_ENDS => Ok(Self::ThreadEnds),
             HINTS => Ok(Self::Hints),
+            LOOM_POINTS => Ok(Self::LoomPoints),
             HIDDEN_PARKS => Ok(Self::HiddenParks),
             _ => (type_name(ARC_COUNTS).map(Self::ArcCounts))
                 .or_else(|| type_name(ARC_DROPS).map(Self::ArcDrops))

@@ -47,7 +47,8 @@ pub(crate) fn register(address: usize, initial: u64, type_name: &'static str, si
         let is_visible = |what: fn(String) -> Visible| {
             !rules.visible.is_empty() && rules.visible.contains(&what(type_name.to_owned()))
         };
-        let visibility = if rules.counts_all_visible || is_visible(Visible::ArcCounts) {
+        let are_all_visible = rules.counts_all_visible || rules.has_points_of_loom();
+        let visibility = if are_all_visible || is_visible(Visible::ArcCounts) {
             Visibility::Everything
         } else if is_visible(Visible::ArcDrops) {
             Visibility::Drops

@@ -206,6 +206,7 @@ fn live(body: Option<Body>) {
     };
     loops::mark_start();
     if body.is_some_and(attempt) {
+        threads::mark_return();
         attempt(Box::new(threads::drop_locals));
     }
 }

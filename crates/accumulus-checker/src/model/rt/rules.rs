@@ -139,6 +139,11 @@ impl Rules {
         }
     }
 
+    #[inline]
+    pub(crate) fn has_points_of_loom(&self) -> bool {
+        self.visible.contains(&Visible::LoomPoints)
+    }
+
     /// Whether a wait may take every turn that it can in loom.
     #[inline]
     pub(crate) fn has_turns_of_loom(&self) -> bool {

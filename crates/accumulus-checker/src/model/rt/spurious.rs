@@ -32,6 +32,7 @@ struct Chance {
     is_due: bool,
     /// Whether that costs no preemption.
     is_free: bool,
+    is_in_loom: bool,
 }
 
 /// Whether this wait ends for no reason.
@@ -56,6 +57,7 @@ pub(crate) fn leaves_parker(Word(parker): Word, site: Site) -> bool {
         object: None,
         is_due,
         is_free: true,
+        is_in_loom: is_due,
     };
     let leaves = happens(site, chance);
     if leaves {
@@ -75,7 +77,7 @@ pub(crate) fn fails_exchange(atomic: Option<Word>, site: Site) -> bool {
     let chance = Chance {
         object,
         is_due,
-        is_free: false,
+        ..Chance::default()
     };
     let fails = happens(site, chance);
     with(|state| {
@@ -101,7 +103,8 @@ impl State {
 fn happens(site: Site, chance: Chance) -> bool {
     let op = Op::new(&SPURIOUS, Some(site));
     let asked = with(|state| {
-        state.rules.tries_spurious.then_some(())?;
+        let is_tried = chance.is_in_loom || !state.rules.has_points_of_loom();
+        (state.rules.tries_spurious && is_tried).then_some(())?;
         state.assumptions.insert(Assumption::OneSpurious);
         let last = state.me().spurious_run.take();
         let rules = &state.rules;

@@ -78,7 +78,7 @@ pub(crate) struct Unordered {
 pub(crate) struct Object {
     pub(crate) origin: Origin,
     /// The event after which its thread made it, if that is known.
-    pub(super) birth: Option<EventId>,
+    pub(crate) birth: Option<EventId>,
     /// Where it was when it was first used.
     pub(super) address: usize,
     pub(crate) notation: Notation,

@@ -4,11 +4,14 @@ use super::context::with;
 use super::perform::perform;
 use super::state::{Child, State};
 use crate::model::event::id::ThreadId;
-use crate::model::event::op::{Awaits, Class, Method, Op, StepKind, mix};
+use crate::model::event::op::{Awaits, Class, Method, Op, Point, StepKind, mix};
 use crate::model::event::order::Site;
 
 static SPAWN: Method = Method::new("", StepKind::Spawn, Class::Spawn);
-static JOIN: Method = Method::new("join", StepKind::Join, Class::Join).awaiting(Awaits::News);
+static JOIN: Method = Method::new("join", StepKind::Join, Class::Join)
+    .awaiting(Awaits::News)
+    .at(Point::Other);
+static RETURN: Method = Method::new("", StepKind::Note, Class::Note).at(Point::Other);
 
 /// Returns the new thread's number, which only [`join`] may use.
 pub(crate) fn spawn(child: Child, site: Site) -> ThreadId {
@@ -42,5 +45,12 @@ pub(crate) fn drop_locals() {
     };
     while let Some(value) = with(take_last) {
         drop(value);
+    }
+}
+
+/// loom may switch threads when the closure of a spawned one has returned.
+pub(super) fn mark_return() {
+    if with(|state| state.rules.has_points_of_loom() && state.me().spawn.is_some()) {
+        perform(Op::new(&RETURN, None));
     }
 }

@@ -2,9 +2,11 @@
 
 mod deepening;
 pub(crate) mod findings;
+mod follow_up;
 mod hidden_state;
 mod host;
 mod load_buffering;
+mod loom_schedules;
 mod loops;
 mod orders;
 pub(crate) mod plan;

@@ -9,11 +9,9 @@
 //! of all conflicting steps, so this needs only one run for each graph, and costs about as much as
 //! the first search. The result says that it assumes the other orders to be alike.
 
-use std::sync::Arc;
-
 use super::findings::Found;
+use super::follow_up;
 use super::plan::{ModelFn, Plan};
-use super::pool;
 use crate::model::engine::Engine;
 use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
 use crate::model::rt::fault::{Assumption, Limit};
@@ -68,26 +66,11 @@ fn run<T: Ord + Send + 'static, E: Engine + 'static>(
     most: u64,
     engine: impl Fn() -> E,
 ) -> Result<Option<Limit>, Refinement> {
-    let mut plan = Plan {
-        most_executions: most.min(first.most_executions.saturating_sub(found.counts.runs())),
-        is_follow_up: true,
-        observer: None,
-        ..first.clone()
-    };
-    plan.rules.tries_load_buffering = false;
+    let mut plan = follow_up::plan(first);
+    plan.most_executions = most.min(first.most_executions.saturating_sub(found.counts.runs()));
     plan.rules.keeps_to_free_picks = true;
-    plan.rules.refine(Refinement::HiddenState);
-    let mut more = loop {
-        match pool::run(Arc::clone(model), plan.clone(), Box::new(engine()), None) {
-            (_, Some(refinement)) => plan.rules.refine(refinement),
-            (more, None) => break more,
-        }
-    };
-    let has_new_outcome = (more.outcomes.keys()).any(|it| !found.outcomes.contains_key(it));
-    if has_new_outcome && more.witnesses.is_empty() {
-        return Err(Refinement::HiddenState);
+    match follow_up::run(model, plan, found, engine) {
+        (_, true) if found.witnesses.is_empty() => Err(Refinement::HiddenState),
+        (limit, _) => Ok(limit),
     }
-    let limit = more.limit.take();
-    found.take_evidence(more);
-    Ok(limit)
 }

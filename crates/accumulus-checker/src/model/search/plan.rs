@@ -64,6 +64,13 @@ impl Strategy {
     }
 }
 
+/// For a search that loom's own schedules are to follow.
+#[derive(Clone)]
+pub(crate) struct LoomSettings {
+    pub(crate) most_branches: usize,
+    pub(crate) observer: Observer,
+}
+
 pub(crate) struct Plan<T> {
     pub(crate) strategy: Strategy,
     pub(crate) deadline: Instant,
@@ -80,6 +87,7 @@ pub(crate) struct Plan<T> {
     pub(crate) deepens: bool,
     pub(crate) seed: u64,
     pub(crate) allows_hidden_state: bool,
+    pub(crate) loom_schedules: Option<LoomSettings>,
     /// The loops that have had their long solo run, in an earlier attempt at this search.
     pub(crate) known_waits: FxHashSet<u64>,
     /// The graphs that have been run in other orders, in an earlier attempt at this search.
@@ -111,6 +119,7 @@ impl<T> Plan<T> {
             deepens: false,
             seed: 0,
             allows_hidden_state: false,
+            loom_schedules: None,
             known_waits: FxHashSet::default(),
             reordered: FxHashSet::default(),
             has_one_outcome: false,
@@ -135,6 +144,7 @@ impl<T> Clone for Plan<T> {
             reordered: self.reordered.clone(),
             classify: self.classify.clone(),
             observer: self.observer.clone(),
+            loom_schedules: self.loom_schedules.clone(),
             ..*self
         }
     }

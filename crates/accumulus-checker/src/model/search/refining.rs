@@ -1,10 +1,11 @@
 //! One search, started again whenever an execution disproves something that it assumed.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::findings::Found;
 use super::plan::{ModelFn, Plan, Strategy};
-use super::{orders, pool};
+use super::{loom_schedules, orders, pool};
 use crate::model::engine::Engine;
 use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
 use crate::model::engine::graph::Explorer;
@@ -20,6 +21,7 @@ use crate::model::rt::rules::Refinement;
 pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Plan<T>) -> Found<T> {
     plan.rules.has_preemption_bound =
         (plan.strategy.budget()).is_some_and(|it| it.preemptions.is_some());
+    let time = plan.deadline.saturating_duration_since(Instant::now());
     loop {
         let (mut found, refinement) = attempt(model, plan);
         plan.known_waits.extend(found.known_waits.drain());
@@ -34,7 +36,9 @@ pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Pla
             plan.rules.refine(Refinement::HiddenState);
         } else if let Some(refinement) = more_turns(&found, plan) {
             plan.rules.refine(refinement);
-        } else if let Err(refinement) = orders::search(model, plan, &mut found) {
+        } else if !loom_schedules::run(model, plan, time, &mut found)
+            && let Err(refinement) = orders::search(model, plan, &mut found)
+        {
             plan.rules.refine(refinement);
         } else {
             found.bounds.extend(plan.strategy.bounds());

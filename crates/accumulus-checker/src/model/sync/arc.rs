@@ -13,7 +13,7 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::sync as native;
 
-use crate::model::event::op::{Class, Effect, Method, Op, Rule, StepKind};
+use crate::model::event::op::{Class, Effect, Method, Op, Point, Rule, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::counts::{self, STRONG, Use, WEAK};
@@ -28,9 +28,11 @@ const fn looking(name: &'static str) -> Method {
 }
 
 // The orderings are those of std's source.
-static CLONE: Method = counting("clone", |old, _| Effect::Write(old.wrapping_add(STRONG)));
-static DROP: Method =
-    counting("drop", |old, _| Effect::Write(old.wrapping_sub(STRONG))).ordered(Release, Relaxed);
+static CLONE: Method =
+    counting("clone", |old, _| Effect::Write(old.wrapping_add(STRONG))).at(Point::Clone);
+static DROP: Method = counting("drop", |old, _| Effect::Write(old.wrapping_sub(STRONG)))
+    .ordered(Release, Relaxed)
+    .at(Point::Other);
 static AFTER_LAST_DROP: Method = Method::hidden(Class::Fence).ordered(Acquire, Acquire);
 static DOWNGRADE: Method = counting("downgrade", |old, _| Effect::Write(old.wrapping_add(WEAK)));
 static CLONE_WEAK: Method = counting("clone weak", |old, _| Effect::Write(old.wrapping_add(WEAK)));
@@ -46,11 +48,14 @@ static TRY_UNWRAP: Method = counting("try_unwrap", |old, _| match old % WEAK {
     1 => Effect::Write(old - STRONG),
     _ => Effect::Read,
 })
-.or_else("try_unwrap", StepKind::Count);
+.or_else("try_unwrap", StepKind::Count)
+.at(Point::Other);
 static COMPLETE_CYCLE: Method =
     counting("complete", |old, _| Effect::Write(old + STRONG)).ordered(Release, Relaxed);
-static GET_MUT: Method = looking("get_mut").ordered(Acquire, Acquire);
-static STRONG_COUNT: Method = looking("strong_count");
+static GET_MUT: Method = looking("get_mut")
+    .ordered(Acquire, Acquire)
+    .at(Point::Other);
+static STRONG_COUNT: Method = looking("strong_count").at(Point::Count);
 static WEAK_COUNT: Method = looking("weak_count");
 
 /// Returns the counts that the call found, if it is a step.

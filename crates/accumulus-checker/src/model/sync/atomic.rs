@@ -11,7 +11,7 @@ use std::sync::atomic as native;
 #[doc(no_inline)]
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::model::event::op::{Class, Effect, Method, Op, StepKind};
+use crate::model::event::op::{Class, Effect, Method, Op, Point, StepKind};
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::state::Notation;
 use crate::model::rt::{self, marks, spurious};
@@ -19,9 +19,13 @@ use crate::model::rt::{self, marks, spurious};
 const READ: Class = Class::Read(|_, _| Effect::Read);
 
 static FENCE: Method = Method::new("fence", StepKind::Fence, Class::Fence).audited();
-static LOAD: Method = Method::new("load", StepKind::Load, READ).audited();
+static LOAD: Method = Method::new("load", StepKind::Load, READ)
+    .audited()
+    .at(Point::Load);
 static LOAD_EXCLUSIVELY: Method = Method::new("load", StepKind::Load, Class::ReadExclusively);
-static STORE: Method = Method::new("store", StepKind::Store, Class::Store).audited();
+static STORE: Method = Method::new("store", StepKind::Store, Class::Store)
+    .audited()
+    .at(Point::Write);
 static EXCHANGE: Method = exchange(Class::Read(|old, [current, new]| match old == current {
     true => Effect::Write(new),
     false => Effect::Read,
@@ -30,7 +34,10 @@ static FAIL_TO_EXCHANGE: Method = exchange(READ);
 
 const fn exchange(class: Class) -> Method {
     let method = Method::new("compare_exchange", StepKind::Modify, class);
-    method.or_else("compare_exchange", StepKind::Load).audited()
+    method
+        .or_else("compare_exchange", StepKind::Load)
+        .audited()
+        .at(Point::Write)
 }
 
 /// As [`spin_loop`](crate::model::hint::spin_loop).
@@ -106,7 +113,8 @@ macro_rules! read_modify_writes {
                     Effect::Write(apply(Bits::from_bits(old), Bits::from_bits(operand)).to_bits())
                 }),
             )
-            .audited();
+            .audited()
+            .at(Point::Write);
             match self.word() {
                 Some(word) => Bits::from_bits(access(word, &METHOD, [operand.to_bits(), 0], [order; 2])),
                 None => self.inner.$method(operand, order),

@@ -3,13 +3,17 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 
 use super::lock::{self, HELD, Held, POISONED, wrap, wrap_attempt};
 use crate::model::contents::Shown;
-use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
+use crate::model::event::op::{Awaits, Class, Effect, Method, Point, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::statics::PerExecution;
 
+const fn is_free(word: u64) -> bool {
+    word & HELD == 0
+}
+
 const fn take(old: u64, otherwise: Effect) -> Effect {
-    if old & HELD == 0 {
+    if is_free(old) {
         Effect::Write(old | HELD)
     } else {
         otherwise
@@ -22,7 +26,8 @@ static LOCK: Method = Method::new(
     Class::Read(|old, _| take(old, Effect::Wait)),
 )
 .ordered(Acquire, Relaxed)
-.awaiting(Awaits::Lock);
+.awaiting(Awaits::Lock)
+.at(Point::Lock(is_free));
 /// A failure is a `Relaxed` load, and so may see a lock that has been freed since.
 static TRY_LOCK: Method = Method::new(
     "lock",
@@ -30,7 +35,8 @@ static TRY_LOCK: Method = Method::new(
     Class::Read(|old, _| take(old, Effect::Read)),
 )
 .ordered(Acquire, Relaxed)
-.or_else("fail to lock", StepKind::Wait);
+.or_else("fail to lock", StepKind::Wait)
+.at(Point::TryLock(is_free));
 pub(super) static UNLOCK: Method = Method::new(
     "unlock",
     StepKind::Unlock,

@@ -4,7 +4,7 @@ use std::sync::{LockResult, TryLockError, TryLockResult};
 use super::lock::{self, HELD, Held, POISONED, wrap, wrap_attempt};
 use super::mutex::UNLOCK;
 use crate::model::contents::Shown;
-use crate::model::event::op::{Awaits, Class, Effect, Method, Rule, StepKind};
+use crate::model::event::op::{Awaits, Class, Effect, Method, Point, Rule, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
@@ -30,16 +30,19 @@ static READ: Method = locking("read-lock", |old, _| match admits_reader(old) {
     true => Effect::Write(old + READER),
     false => Effect::Wait,
 })
-.awaiting(Awaits::Lock);
+.awaiting(Awaits::Lock)
+.at(Point::Lock(admits_reader));
 static TRY_READ: Method = locking("read-lock", |old, _| match admits_reader(old) {
     true => Effect::Write(old + READER),
     false => Effect::Read,
 })
-.or_else("fail to lock", StepKind::Wait);
+.or_else("fail to lock", StepKind::Wait)
+.at(Point::TryLock(admits_reader));
 static WRITE_OR_QUEUE: Method = locking("write-lock", |old, _| match is_free(old) {
     true => Effect::Write(old | HELD),
     false => Effect::Write(old + QUEUED),
-});
+})
+.at(Point::Lock(is_free));
 static WRITE_FROM_QUEUE: Method = locking("write-lock", |old, _| match is_free(old) {
     true => Effect::Write(old.wrapping_sub(QUEUED) | HELD),
     false => Effect::Wait,
@@ -49,7 +52,8 @@ static TRY_WRITE: Method = locking("write-lock", |old, _| match is_free(old) {
     true => Effect::Write(old | HELD),
     false => Effect::Read,
 })
-.or_else("fail to lock", StepKind::Wait);
+.or_else("fail to lock", StepKind::Wait)
+.at(Point::TryLock(is_free));
 static UNLOCK_READ: Method = Method::new(
     "unlock",
     StepKind::Unlock,

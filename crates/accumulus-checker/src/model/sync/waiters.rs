@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use crate::model::event::op::{Awaits, Class, Effect, Method, Rule, StepKind};
+use crate::model::event::op::{Awaits, Class, Effect, Method, Point, Rule, StepKind};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
@@ -26,7 +26,9 @@ const fn unless_choosing(old: u64, new: u64) -> Effect {
 }
 
 const fn queueing(name: &'static str, step: StepKind, rule: Rule) -> Method {
-    Method::new(name, step, Class::Read(rule)).awaiting(Awaits::Lock)
+    Method::new(name, step, Class::Read(rule))
+        .awaiting(Awaits::Lock)
+        .at(Point::Other)
 }
 
 static ENQUEUE: Method = queueing("wait on", StepKind::Wait, |old, _| {

@@ -3,14 +3,14 @@
 use std::panic::Location;
 use std::sync::{Condvar, Mutex};
 
-use crate::model::event::op::{Awaits, Class, Effect, Method, StepKind};
+use crate::model::event::op::{Awaits, Class, Effect, Method, Point, StepKind};
 use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
 use crate::model::rt::{loops, perform, spurious, unpoisoned};
 
-static PARK: Method = Method::new(
+const TAKE: Method = Method::new(
     "park",
     StepKind::Wake,
     Class::Read(|token, _| {
@@ -24,15 +24,21 @@ static PARK: Method = Method::new(
 .ordered(Acquire, Relaxed)
 .waits("to be unparked")
 .awaiting(Awaits::News);
-static PARK_BRIEFLY: Method =
-    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
-        .ordered(Acquire, Relaxed);
-static UNPARK: Method = Method::new(
+const GIVE: Method = Method::new(
     "unpark",
     StepKind::Notify,
     Class::Read(|_, _| Effect::Write(1)),
 )
 .ordered(Release, Relaxed);
+
+static PARK: Method = TAKE;
+static UNPARK: Method = GIVE;
+static PARK_BRIEFLY: Method =
+    Method::new("park", StepKind::Wake, Class::Read(|_, _| Effect::Write(0)))
+        .ordered(Acquire, Relaxed);
+// A `Parker` stands for loom's `Notify`, at which loom switches. It does not at a thread's token.
+static WAIT: Method = TAKE.at(Point::Other);
+static NOTIFY: Method = GIVE.at(Point::Other);
 
 /// Takes the token in `word`, or returns spuriously.
 pub(super) fn take(word: Word, site: Option<Site>) {
@@ -93,7 +99,7 @@ impl Parker {
         if let Some(word) = self.word() {
             let site = Location::caller();
             if !spurious::leaves_parker(word, site) {
-                perform(word.op(&PARK, Some(site)));
+                perform(word.op(&WAIT, Some(site)));
             }
             return;
         }
@@ -115,7 +121,8 @@ impl Parker {
 
     pub(in crate::model) fn give(&self, site: Option<Site>) {
         if let Some(word) = self.word() {
-            return give(word, site);
+            perform(word.op(&NOTIFY, site));
+            return;
         }
         *unpoisoned(&self.is_given) = true;
         self.given.notify_one();

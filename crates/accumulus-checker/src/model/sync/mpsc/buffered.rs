@@ -9,7 +9,7 @@ use std::sync::mpsc::{TryRecvError, TrySendError};
 use std::sync::{Mutex, MutexGuard};
 
 use super::wait::Wait;
-use crate::model::event::op::{Awaits, Class, Effect, Method, Op, Rule, StepKind};
+use crate::model::event::op::{Awaits, Class, Effect, Method, Op, Point, Rule, StepKind};
 use crate::model::event::order::Order::{self, Acquire, Relaxed, Release, SeqCst};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Word};
@@ -44,7 +44,7 @@ const NEXT_NUMBER: Rule = |tail, _| match tail & DISCONNECTED {
 };
 
 // The steps on the tail.
-static SEND_UNBOUNDED: Method = sending(NEXT_NUMBER, Acquire);
+static SEND_UNBOUNDED: Method = sending(NEXT_NUMBER, Acquire).at(Point::Other);
 static SEND_BOUNDED: Method = sending(NEXT_NUMBER, Relaxed);
 static SEND_IF_UNCHANGED: Method = sending(
     |tail, [seen, _]| match tail == seen {
@@ -81,7 +81,8 @@ static TAKE: Method = Method::new(
 )
 .ordered(SeqCst, Relaxed)
 .or_else("find nothing on", StepKind::Load)
-.awaiting(Awaits::News);
+.awaiting(Awaits::News)
+.at(Point::Other);
 static DISCARD: Method = Method::hidden(Class::Read(|slot, _| match slot {
     EMPTY => Effect::Wait,
     _ => Effect::Write(ABANDONED),

@@ -1,0 +1,245 @@
+//! One run. A thread goes on until it comes to a [`Point`], yields, waits or ends, and only then is
+//! there a choice of threads.
+
+use super::clock::{Clock, MOST_THREADS};
+use super::conflicts::Conflicts;
+use super::path::{Diverged, Path, Threads, only};
+use super::reads::Reads;
+use super::stores::Stores;
+use crate::model::event::graph::Source;
+use crate::model::event::id::{EventId, ThreadId, ids};
+use crate::model::event::op::{Class, Op, Point};
+use crate::model::rt::execution::Execution;
+use crate::model::rt::state::State;
+use crate::model::rt::step::Choice;
+
+/// Why a run was left before its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stop {
+    /// The program did not do what it did before.
+    Diverged,
+    /// The memory model forbids every read that is left to try.
+    Forbidden,
+    TooManyBranches,
+    TooManyThreads,
+}
+
+impl From<Diverged> for Stop {
+    fn from(Diverged: Diverged) -> Self {
+        Self::Diverged
+    }
+}
+
+pub(super) struct Run<'a> {
+    execution: &'a mut Execution,
+    path: &'a mut Path,
+    reads: &'a mut Reads,
+    /// How many more switches, reads and spurious choices loom allows.
+    branches_left: usize,
+    current: ThreadId,
+    /// Whether `current` has yielded, and has had no thread to give way to since.
+    gives_way: bool,
+    yields: Clock,
+    /// The threads that stood before a `try_lock` while another took the lock. loom has them wait.
+    overtaken: Threads,
+    conflicts: Conflicts,
+    stores: Stores,
+    readable: Vec<Source>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        execution: &'a mut Execution,
+        path: &'a mut Path,
+        reads: &'a mut Reads,
+        most_branches: usize,
+    ) -> Self {
+        Self {
+            execution,
+            path,
+            reads,
+            branches_left: most_branches,
+            current: ThreadId::MAIN,
+            gives_way: false,
+            yields: Clock::default(),
+            overtaken: 0,
+            conflicts: Conflicts::default(),
+            stores: Stores::default(),
+            readable: Vec::new(),
+        }
+    }
+
+    pub(super) fn go_to_end(mut self) -> Result<(), Stop> {
+        while self.go_to_switch()? && self.switch()? {
+            let op = self.execution.pending(self.current).ok_or(Stop::Diverged)?;
+            if self.has_yielded() {
+                self.execution.step(self.current, Choice::Newest);
+                (self.stores).note_yield(&self.execution.state().graph, self.current);
+            } else if let Some(point) = op.method.point {
+                self.pass_point(&op, point)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the next step of the current thread stands for a yield.
+    #[inline]
+    fn has_yielded(&self) -> bool {
+        self.execution.state().threads[self.current].pause.yields > 0
+    }
+
+    /// Runs the current thread for as long as loom would. Returns whether the execution goes on.
+    #[inline]
+    fn go_to_switch(&mut self) -> Result<bool, Stop> {
+        while !self.execution.is_over() {
+            let op = self.execution.pending(self.current);
+            let goes_on = |op: &Op| {
+                op.method.point.is_none()
+                    && !self.has_yielded()
+                    && !self.execution.state().is_blocked(op)
+            };
+            match op.filter(goes_on) {
+                Some(op) => self.step_plainly(&op)?,
+                None => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline]
+    fn step_plainly(&mut self, op: &Op) -> Result<(), Stop> {
+        let (thread, next) = (self.current, self.execution.state().graph.events.next_id());
+        let choice = match op.method.class {
+            Class::Spurious => {
+                self.count_branch()?;
+                Choice::Option(self.path.take_pick(2, |_| true)?.unwrap_or(0) as u64)
+            }
+            Class::Spawn => {
+                let child = self.execution.state().threads.next_id();
+                if child.index() == MOST_THREADS {
+                    return Err(Stop::TooManyThreads);
+                }
+                self.conflicts.note_spawn(thread, child);
+                Choice::Newest
+            }
+            Class::Read(_) | Class::ReadExclusively => {
+                let graph = &mut self.execution.state().graph;
+                (self.stores.last_made(op.object()))
+                    .filter(|&it| self.reads.allow(graph, thread, op, it))
+                    .map_or(Choice::Newest, Choice::Read)
+            }
+            _ => Choice::Newest,
+        };
+        self.execution.step_whole(thread, choice);
+        let graph = &self.execution.state().graph;
+        events_from(graph.events.len(), next).for_each(|it| self.stores.note_plain(graph, it));
+        Ok(())
+    }
+
+    #[inline]
+    fn pass_point(&mut self, op: &Op, point: Point) -> Result<(), Stop> {
+        let thread = self.current;
+        (self.conflicts).note(thread, op, point, self.path.last_switch());
+        self.overtaken &= !only(thread);
+        match point {
+            Point::Load | Point::Write => return self.access_atomic(op, point),
+            Point::Lock(admits) | Point::TryLock(admits) => {
+                let state = &*self.execution.state();
+                let is_taken = admits(state.newest_value(op.object()));
+                let is_rival = |&it: &ThreadId| {
+                    let next = state.threads[it].pending;
+                    is_taken && it != thread && next.is_some_and(|it| it.object == op.object)
+                };
+                let rivals = state.threads.ids().filter(is_rival);
+                rivals.for_each(|it| self.overtaken |= only(it));
+            }
+            _ => {}
+        }
+        self.execution.step_whole(thread, Choice::Newest);
+        Ok(())
+    }
+
+    #[inline]
+    fn access_atomic(&mut self, op: &Op, point: Point) -> Result<(), Stop> {
+        let (thread, next) = (self.current, self.execution.state().graph.events.next_id());
+        (self.stores).begin_history(&self.execution.state(), op.object());
+        let choice = match op.method.class {
+            Class::Store => Choice::Newest,
+            _ => Choice::Read(self.pick_store(op, point)?),
+        };
+        self.execution.step_whole(thread, choice);
+        let graph = &self.execution.state().graph;
+        events_from(graph.events.len(), next).for_each(|it| self.stores.note(graph, it));
+        Ok(())
+    }
+
+    #[inline]
+    fn pick_store(&mut self, op: &Op, point: Point) -> Result<Source, Stop> {
+        self.count_branch()?;
+        let (thread, graph) = (self.current, &mut self.execution.state().graph);
+        (self.stores).list(graph, (thread, op, point), &mut self.readable);
+        let is_allowed = |it: usize| self.reads.allow(graph, thread, op, self.readable[it]);
+        let taken = self.path.take_pick(self.readable.len(), is_allowed)?;
+        Ok(self.readable[taken.ok_or(Stop::Forbidden)?])
+    }
+
+    /// Chooses the thread that goes next. Returns whether any can.
+    #[inline]
+    fn switch(&mut self) -> Result<bool, Stop> {
+        self.count_branch()?;
+        if self.has_yielded() {
+            self.gives_way = true;
+            self.yields[self.current] += 1;
+        }
+        self.gives_way &= self.is_enabled(&self.execution.state(), self.current);
+        if self.path.is_new() && !self.add_switch() {
+            return Ok(false);
+        }
+        let next = self.path.take_switch()?;
+        self.gives_way &= next == self.current;
+        self.current = next;
+        let is_enabled = self.is_enabled(&self.execution.state(), next);
+        is_enabled.then_some(true).ok_or(Stop::Diverged)
+    }
+
+    /// Returns whether any thread can run.
+    fn add_switch(&mut self) -> bool {
+        let state = &*self.execution.state();
+        let mut enabled = 0;
+        for (thread, it) in state.threads.iter_ids() {
+            enabled |= only(thread) * Threads::from(self.is_enabled(state, thread));
+            let race = |op: Op| self.conflicts.race(thread, &op, op.method.point?);
+            if let Some(switch) = it.pending.and_then(race) {
+                self.path.reverse_race(switch, thread);
+            }
+        }
+        let runnable = enabled & !(only(self.current) * Threads::from(self.gives_way));
+        let threads = state.threads.ids().filter(|&it| runnable & only(it) != 0);
+        let first = threads.min_by_key(|&it| (it != self.current, self.yields[it]));
+        let first = first.or(self.gives_way.then_some(self.current));
+        first.inspect(|&it| self.path.add_switch(it, runnable, enabled));
+        first.is_some()
+    }
+
+    #[inline]
+    fn is_enabled(&self, state: &State, thread: ThreadId) -> bool {
+        let op = state.threads.get(thread).and_then(|it| it.pending.as_ref());
+        op.is_some_and(|op| match op.method.point {
+            Some(Point::TryLock(_)) if self.overtaken & only(thread) == 0 => true,
+            Some(Point::Lock(admits) | Point::TryLock(admits)) => {
+                admits(state.newest_value(op.object()))
+            }
+            _ => !state.is_blocked(op),
+        })
+    }
+
+    #[inline]
+    fn count_branch(&mut self) -> Result<(), Stop> {
+        self.branches_left = (self.branches_left.checked_sub(1)).ok_or(Stop::TooManyBranches)?;
+        Ok(())
+    }
+}
+
+fn events_from(length: usize, first: EventId) -> impl Iterator<Item = EventId> {
+    ids(first.index()..length)
+}
