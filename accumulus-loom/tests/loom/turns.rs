@@ -37,10 +37,10 @@ fn a_wait_has_a_turn_for_each_yield_of_another_thread() {
 }
 
 #[test]
-fn every_smaller_number_of_turns_is_tried_too() {
-    for builder in [within(2), Builder::new()] {
-        assert_eq!(outcomes(&builder, turns)[..6], [0, 1, 2, 3, 4, 5]);
-    }
+fn without_looms_schedules_a_wait_is_cut_once_a_turn_repeats() {
+    let mut builder = Builder::new();
+    builder.loom_schedules = false;
+    assert_eq!(outcomes(&builder, turns), [0, 1, 2]);
 }
 
 #[test]

@@ -39,8 +39,7 @@ pub struct Config {
     /// The most stale reads in an execution. By default there is no bound.
     pub stale_reads: Option<u8>,
     /// Whether a yield lets another thread run, as in loom. To go straight on then costs a
-    /// preemption. By default it costs nothing. With no bound, both are explored either way. A wait
-    /// that yields also takes every number of turns that it can take in loom.
+    /// preemption. By default it costs nothing. With no bound, both are explored either way.
     pub yields_give_way: bool,
     /// Whether a search that is too large for the time goes as deep as it can, and says how deep.
     pub deepen: bool,

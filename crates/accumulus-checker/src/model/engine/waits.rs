@@ -21,8 +21,6 @@ struct Waiter {
     /// How many events it had when it was last woken.
     woke_at: u32,
     wakes_in_vain: u8,
-    /// The steps since then that only repeated a turn.
-    repeats: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,17 +58,8 @@ impl Waits {
         }
     }
 
-    /// Lets a stopped thread go on. Returns what [`Self::note_wake`] does.
-    pub(super) fn wake(&mut self, execution: &Execution, thread: ThreadId) -> u8 {
-        let wakes_in_vain = self.note_wake(execution, thread);
-        if execution.state().looping(thread).is_some() {
-            execution.state().forget_turns(thread);
-        }
-        wakes_in_vain
-    }
-
     /// Returns how many wakes in a row have not got the thread out of its loop.
-    pub(super) fn note_wake(&mut self, execution: &Execution, thread: ThreadId) -> u8 {
+    pub(super) fn wake(&mut self, execution: &Execution, thread: ThreadId) -> u8 {
         let state = &mut *execution.state();
         let Some(stopped) = state.looping(thread) else {
             return 0;
@@ -78,16 +67,11 @@ impl Waits {
         let waiter = Waiter {
             woke_at: state.graph.events[state.graph.last(thread)].index,
             wakes_in_vain: self.wakes_in_vain(&state.graph, thread, stopped),
-            repeats: 0,
         };
         *self.0.entry(thread) = waiter;
         state.woken.push((state.graph.last(thread), stopped));
+        state.forget_turns(thread);
         waiter.wakes_in_vain
-    }
-
-    /// Takes in a step that `thread` made in a repeated turn, with no wake.
-    pub(super) fn note_repeat(&mut self, thread: ThreadId) {
-        self.0.entry(thread).repeats += 1;
     }
 
     /// The events of the turn in which `thread` was stopped, from the last.
@@ -118,7 +102,7 @@ impl Waits {
                 .any(|(_, it)| it.is_read() && it.value != graph.newest_value(it.object())),
             _ => {
                 let steps = graph.events[graph.last(thread)].index - waiter.woke_at;
-                (steps - waiter.repeats) as usize > stopped.quiet + 2 * stopped.turn
+                steps as usize > stopped.quiet + 2 * stopped.turn
             }
         };
         match waiter.woke_at == 0 || has_moved_on {

@@ -194,8 +194,6 @@ impl State {
             }
             self.mark_change(address, usage);
             if (visibility, usage) != (Visibility::Drops, Use::Drop) {
-                let pause = &mut self.me().pause;
-                pause.quiet_changes = pause.quiet_changes.saturating_add(1);
                 return None;
             }
         }

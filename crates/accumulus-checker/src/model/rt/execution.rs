@@ -143,7 +143,7 @@ impl Execution {
         let stamp = self.state.borrow().stamp();
         if fiber.resume(stamp) {
             let mut state = self.state();
-            let has_yielded = state.threads[thread].pause.yields > 0;
+            let has_yielded = state.threads[thread].yields > 0;
             state.threads[thread].pending = Some(Op {
                 // Such a thread can still hand the turn back, when another gives way to it.
                 follows_hint: has_yielded && state.rules.yields_give_way,

@@ -10,13 +10,13 @@
 //!
 //! But `for _ in 0..3 { try_lock }` repeats too, and a poller may be counting its turns. A local
 //! variable is no event. So the search runs past each cut, in `search::loops`, and a search that
-//! cut a wait is `bounded`. Where yields give way, the cut also comes later: see `bounded::turns`.
+//! cut a wait is `bounded`.
 
 use std::panic::Location;
 
 use super::context::try_with;
 use super::perform::perform;
-use super::state::{Loop, Pause, State, Thread};
+use super::state::{Loop, State};
 use crate::model::event::graph::{Event, Kind, Source};
 use crate::model::event::id::{EventId, IdVec, ThreadId};
 use crate::model::event::op::{Awaits, Class, Effect, Method, Op, StepKind, mix};
@@ -36,7 +36,7 @@ static WASTED_TURN: Method = Method::hidden(Class::Note);
 /// A [`hint`] that is a yield in loom too.
 #[track_caller]
 pub(crate) fn yield_now() -> bool {
-    try_with(|state| state.me().pause.yields = state.me().pause.yields.saturating_add(1));
+    try_with(|state| state.me().yields = state.me().yields.saturating_add(1));
     hint()
 }
 
@@ -97,12 +97,6 @@ impl State {
         self.threads[thread].looping.flatten()
     }
 
-    /// What its thread did just before `event` that is no step. It is kept only if turns are counted.
-    pub(crate) fn pause_before(&self, event: EventId) -> Pause {
-        let place = self.pauses.binary_search_by_key(&event, |it| it.0);
-        place.map_or_else(|_| Pause::default(), |it| self.pauses[it].1)
-    }
-
     /// Lets a stopped thread take two more turns.
     pub(crate) fn forget_turns(&mut self, thread: ThreadId) {
         self.threads[thread].steps.clear();
@@ -117,7 +111,6 @@ impl State {
                 turn: 0,
                 quiet: 0,
                 is_blind: false,
-                has_hint: false,
             });
         }
         if !matches!(op.method.class, Class::Read(_)) || self.is_half_way(thread) {
@@ -146,35 +139,23 @@ impl State {
             return None;
         }
         let key = key_of(last_turn());
-        let quiet = turn * (1 + self.rules.repeats(key)) + self.rules.unrolling(key);
+        let quiet = turn + self.rules.unrolling(key);
         if steps.len() < turn + quiet {
             return None;
         }
-        let is_quiet = |back: usize| self.is_quiet(event(back), event(back + turn), turn);
+        let is_quiet = |back: usize| {
+            let (now, before) = (event(back), event(back + turn));
+            is_repeat(back)
+                && !(now.is_read()
+                    && now.source != before.source
+                    && self.is_news(now.source, now.thread))
+        };
         (0..quiet).all(is_quiet).then(|| Loop {
             key,
             turn,
             quiet,
             is_blind: last_turn().all(|it| std::ptr::eq(it.op.method, &PAUSE)),
-            has_hint: last_turn().any(|it| it.op.follows_hint),
         })
-    }
-
-    /// Whether the last step of `thread` and its next one are those of a turn ago, with no news.
-    pub(crate) fn goes_on_repeating(&self, thread: ThreadId, turn: usize) -> bool {
-        let Thread { steps, pending, .. } = &self.threads[thread];
-        let event = |back: usize| &self.graph.events[steps[steps.len() - 1 - back]];
-        steps.len() > turn
-            && self.is_quiet(event(0), event(turn), turn)
-            && pending.is_some_and(|op| op.is_same_call(&event(turn - 1).op))
-    }
-
-    /// Whether `now` repeats `before`, and reads no news.
-    fn is_quiet(&self, now: &Event, before: &Event, turn: usize) -> bool {
-        self.is_alike(now, before, turn)
-            && !(now.is_read()
-                && now.source != before.source
-                && self.is_news(now.source, now.thread))
     }
 
     /// Whether two events of a thread are the same step of two turns of this length.
@@ -194,7 +175,7 @@ impl State {
         })
     }
 
-    pub(crate) fn is_news(&self, store: Source, reader: ThreadId) -> bool {
+    fn is_news(&self, store: Source, reader: ThreadId) -> bool {
         (self.graph.store(store)).is_none_or(|store| store.thread != reader && !self.is_poll(store))
     }
 

@@ -69,11 +69,6 @@ pub(crate) struct Rules {
 
     /// For each loop that can end by itself, for how many more events it may repeat.
     pub(crate) unrolling: BTreeMap<u64, usize>,
-    /// For each wait that loom may give more turns, how many more. And the calls in those turns.
-    pub(crate) repeats: BTreeMap<u64, usize>,
-    pub(crate) repeated_calls: BTreeSet<u64>,
-    /// Whether loom would give up on the waits, so that they need not take its turns.
-    pub(crate) is_endless_in_loom: bool,
     /// For each place from which more than one call in a row may end for no reason, how many.
     pub(crate) spurious_runs: BTreeMap<u64, usize>,
     /// Whether each thread may have a weak exchange fail, and not only one of them.
@@ -98,9 +93,6 @@ pub(crate) struct Rules {
 pub(crate) enum Refinement {
     /// These loops repeat for this many events and then end.
     Unrolling(Vec<(u64, usize)>),
-    /// These waits, which make these calls, may take this many more turns in loom.
-    Repeats(Vec<(u64, usize)>, BTreeSet<u64>),
-    EndlessInLoom,
     Visible(Visible),
     SpuriousRun(u64, usize),
     FailsInEachThread,
@@ -124,14 +116,6 @@ impl Rules {
             Refinement::WeakAccess => self.has_weak_access = true,
             Refinement::NoInstrument => self.instrument = None,
             Refinement::LoadBuffering => self.has_load_buffering = true,
-            Refinement::Repeats(waits, calls) => {
-                self.repeats.extend(waits);
-                self.repeated_calls.extend(calls);
-            }
-            Refinement::EndlessInLoom => {
-                self.is_endless_in_loom = true;
-                self.repeats.clear();
-            }
             Refinement::HiddenState => {
                 self.has_hidden_state = true;
                 self.visible.insert(Visible::Hints);
@@ -142,22 +126,6 @@ impl Rules {
     #[inline]
     pub(crate) fn has_points_of_loom(&self) -> bool {
         self.visible.contains(&Visible::LoomPoints)
-    }
-
-    /// Whether a wait may take every turn that it can in loom.
-    #[inline]
-    pub(crate) fn has_turns_of_loom(&self) -> bool {
-        self.yields_give_way && !self.is_endless_in_loom
-    }
-
-    /// Whether it gets those from `search::turns`. Under a bound it earns them.
-    #[inline]
-    pub(crate) fn counts_turns(&self) -> bool {
-        self.has_turns_of_loom() && !self.has_preemption_bound
-    }
-
-    pub(crate) fn repeats(&self, key: u64) -> usize {
-        self.repeats.get(&key).copied().unwrap_or(0)
     }
 
     pub(crate) fn unrolling(&self, key: u64) -> usize {

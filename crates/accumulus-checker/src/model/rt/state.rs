@@ -108,15 +108,6 @@ pub(crate) struct Loop {
     pub(crate) quiet: usize,
     /// Whether a turn touches no model object, so that only hidden state can bring it news.
     pub(crate) is_blind: bool,
-    pub(crate) has_hint: bool,
-}
-
-/// What a thread does between two steps that would be steps in loom.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Pause {
-    pub(crate) yields: u32,
-    /// Changes of an `Arc`'s counts.
-    pub(crate) quiet_changes: u32,
 }
 
 /// What one thread knows of the clock.
@@ -184,8 +175,8 @@ pub(crate) struct Thread {
     /// Whether it is looping, if that has been worked out since its last step.
     pub(super) looping: Option<Option<Loop>>,
     pub(super) hints: u32,
-    /// Since its last step.
-    pub(crate) pause: Pause,
+    /// How often it has yielded since its last step.
+    pub(crate) yields: u32,
     /// An object that no other thread has, for steps that touch no memory and can repeat in a loop.
     pub(super) own_object: Option<ObjectId>,
     pub(super) time: LocalTime,
@@ -313,10 +304,6 @@ pub(crate) struct State {
     pub(crate) held_back: Vec<(u64, u32)>,
     /// Each loop that an engine has woken a thread from, with the last event before that.
     pub(crate) woken: Vec<(EventId, Loop)>,
-    /// How many the bounded engine has spent on it.
-    pub(crate) preemptions: u8,
-    /// Each event that followed a pause, in order.
-    pub(super) pauses: Vec<(EventId, Pause)>,
     pub(super) static_copies: Vec<StaticCopy>,
     /// A choice that could have carried on a run of spurious failures, and the run's key.
     pub(crate) spurious_retry: Option<(EventId, u64)>,

@@ -2,7 +2,7 @@
 
 use super::fault::Limit;
 use super::perform::roles;
-use super::state::{Pause, State};
+use super::state::State;
 use crate::model::event::graph::{Kind, Source};
 use crate::model::event::id::{EventId, ThreadId};
 use crate::model::event::op::{Class, Op};
@@ -68,11 +68,7 @@ impl State {
         }
         let me = &mut self.threads[thread];
         me.steps.push(id);
-        me.looping = None;
-        let pause = std::mem::take(&mut me.pause);
-        if pause != Pause::default() && self.rules.counts_turns() {
-            self.pauses.push((id, pause));
-        }
+        (me.looping, me.yields) = (None, 0);
         me.accesses += usize::from(op.object.is_some());
         match kind {
             Kind::Take => return false,

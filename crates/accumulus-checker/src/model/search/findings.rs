@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::load_buffering::Cycles;
-use super::turns::Turns;
 use crate::model::event::order::OrderSite;
 use crate::model::event::schedule::Schedule;
 use crate::model::rt::fault::{Assumption, Bound, Limit};
@@ -88,7 +87,6 @@ pub(crate) struct Found<T> {
     pub(crate) sites: BTreeSet<OrderSite>,
     /// The loops in which a thread was stopped.
     pub(super) loops: BTreeSet<u64>,
-    pub(super) turns: Turns,
     pub(super) cycles: Cycles,
     /// See [`Plan::known_waits`](super::plan::Plan::known_waits).
     pub(super) known_waits: FxHashSet<u64>,
@@ -118,7 +116,6 @@ impl<T> Default for Found<T> {
             assumptions: BTreeSet::new(),
             sites: BTreeSet::new(),
             loops: BTreeSet::new(),
-            turns: Turns::default(),
             cycles: Cycles::default(),
             known_waits: FxHashSet::default(),
             reordered: FxHashSet::default(),
@@ -181,7 +178,6 @@ impl<T: Ord> Found<T> {
         self.assumptions.extend(later.assumptions);
         self.sites.extend(later.sites);
         self.loops.extend(later.loops);
-        self.turns.merge(later.turns);
         self.cycles.merge(later.cycles);
         self.saw_access |= later.saw_access;
         self.saw_sharing |= later.saw_sharing;

@@ -9,8 +9,7 @@ use super::findings::{Found, Wrong};
 use super::plan::{ModelFn, Plan};
 use super::probes::Probes;
 use super::runner::{Discovery, Runner};
-use super::{turns, witness};
-use crate::model::engine::bounded::Budget;
+use super::witness;
 use crate::model::engine::{Host, Run};
 use crate::model::event::graph::{Graph, Kind};
 
@@ -86,9 +85,6 @@ impl<T: Ord + Send + 'static> Part<T> {
                     .map(|it| it.stopped.key)
                     .filter(|&key| key != 0),
             );
-            if self.plan.rules.counts_turns() {
-                findings.turns.note(&execution.state(), ending);
-            }
             survey(findings, &mut execution.state());
         });
         let limit = execution.state().limit.take();
@@ -200,13 +196,6 @@ impl<T: Ord + Send + 'static> Part<T> {
             // What this run shows as well needs no other witness.
             is_news(rerun, outcome) && (is_sound || rerun.crash.is_none() && !rerun.has_race())
         };
-        let is_endless_in_loom = |budget: Budget| {
-            self.plan.rules.has_turns_of_loom()
-                && turns::is_endless_in_loom(state, ending, budget.preemptions)
-        };
-        if self.plan.strategy.budget().is_some_and(is_endless_in_loom) {
-            return Some(Discovery::Refinement(Refinement::EndlessInLoom));
-        }
         let is_follow_up = self.plan.is_follow_up;
         let of_loops = (probes.solo_runs).try_loops(runner, state, ending, is_follow_up, &is_news);
         if is_follow_up {

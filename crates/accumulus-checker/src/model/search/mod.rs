@@ -17,7 +17,6 @@ mod refining;
 pub(crate) mod replay;
 mod runner;
 mod suspects;
-mod turns;
 mod witness;
 
 use super::rt::{instrument, panics};

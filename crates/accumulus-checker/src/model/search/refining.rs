@@ -34,8 +34,6 @@ pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Pla
             plan.rules.refine(refinement);
         } else if is_hidden && plan.allows_hidden_state && !plan.rules.has_hidden_state {
             plan.rules.refine(Refinement::HiddenState);
-        } else if let Some(refinement) = more_turns(&found, plan) {
-            plan.rules.refine(refinement);
         } else if !loom_schedules::run(model, plan, time, &mut found)
             && let Err(refinement) = orders::search(model, plan, &mut found)
         {
@@ -55,12 +53,6 @@ pub(super) fn search<T: Ord + Send + 'static>(model: &ModelFn<T>, plan: &mut Pla
             return found;
         }
     }
-}
-
-/// Only a search that has finished knows how many turns its waits may take.
-fn more_turns<T>(found: &Found<T>, plan: &Plan<T>) -> Option<Refinement> {
-    let has_finished = found.limit.is_none() && plan.strategy.budget().is_some();
-    has_finished.then(|| found.turns.refinement(&plan.rules))?
 }
 
 /// The executions that RC11 allows, and then those with load buffering.

@@ -23,7 +23,6 @@ mod path;
 mod prices;
 mod run;
 mod signature;
-mod turns;
 mod visited;
 
 use std::rc::Rc;
@@ -221,13 +220,11 @@ impl Bounded {
         } else {
             Vec::new()
         };
-        let preemptions = run.preemptions();
         let (marked, junctions) = (run.conflicts.marked, run.junctions);
         let (mut steps, forks) = (run.steps, run.forks);
         if result == Err(Cut::Diverged) {
             return end_astray(execution, Astray::Diverged(EventId::new(start)), host);
         }
-        execution.state().preemptions = preemptions;
         (execution.state().bounds).extend(is_lost.then_some(Bound::ReusedAddress));
         if matches!(result, Err(Cut::OtherAddress | Cut::NoSuchTurn)) {
             return drop(host.end(execution, engine::Run::Refused));

@@ -85,7 +85,7 @@ impl<'a> Run<'a> {
     /// Whether the next step of the current thread stands for a yield.
     #[inline]
     fn has_yielded(&self) -> bool {
-        self.execution.state().threads[self.current].pause.yields > 0
+        self.execution.state().threads[self.current].yields > 0
     }
 
     /// Runs the current thread for as long as loom would. Returns whether the execution goes on.

@@ -9,7 +9,6 @@ use super::conflicts::{Conflicts, Reduction};
 use super::path::{Call, Move, Step};
 use super::prices::{Budget, Prices};
 use super::signature::{EventName, Hash, Signature, absorb};
-use super::turns::Turns;
 use super::visited::Junction;
 use crate::model::engine::picks::{Pick, Spurious, is_seq_cst_fence};
 use crate::model::engine::waits::{Readiness, Waits};
@@ -71,7 +70,6 @@ pub(super) struct Run<'a> {
     /// The last step after a yield at which another thread could have run.
     declined_yield: Option<EventId>,
     waits: Waits,
-    turns: Turns,
     prices: Prices,
     picks: Vec<(Pick, Budget)>,
     signature: Signature,
@@ -104,7 +102,6 @@ impl<'a> Run<'a> {
             sleepers: Vec::new(),
             declined_yield: None,
             waits: Waits::default(),
-            turns: Turns::default(),
             prices: Prices::default(),
             picks: Vec::new(),
             conflicts: Conflicts::default(),
@@ -178,7 +175,7 @@ impl<'a> Run<'a> {
             } else if let Some(joiner) = op.is_none().then(|| self.joiner()).flatten() {
                 self.add(self.plain_move(joiner), false, false);
             } else if op.is_some_and(|op| !op.follows_hint)
-                && self.is_ready(last)
+                && self.execution.is_ready(last)
                 && !(self.has_just_joined || self.keeps_yield)
             {
                 let is_open = op.is_some_and(|op| self.may_preempt(&op));
@@ -190,7 +187,7 @@ impl<'a> Run<'a> {
                 return Err(Cut::Redundant);
             } else if let Some(result) = self.switch(0, false, true) {
                 result?;
-            } else if (self.sleepers.iter()).any(|it| self.is_ready(it.thread)) {
+            } else if (self.sleepers.iter()).any(|it| self.execution.is_ready(it.thread)) {
                 return Err(Cut::Redundant);
             } else {
                 let Some(thread) = self.execution.state().next_to_time_out() else {
@@ -215,11 +212,6 @@ impl<'a> Run<'a> {
         self.conflicts.mark_waits(&self.execution.state());
     }
 
-    /// How many it has spent.
-    pub(super) fn preemptions(&self) -> u8 {
-        self.bound.unwrap_or(0) - self.budget.preemptions.unwrap_or(0)
-    }
-
     /// The names of the events that it has marked.
     pub(super) fn marked_names(&self) -> Vec<EventName> {
         let graph = &self.execution.state().graph;
@@ -234,7 +226,7 @@ impl<'a> Run<'a> {
             return;
         }
         // A thread that cannot go on has no claim to the next step.
-        let readiness = self.readiness(self.last);
+        let readiness = self.waits.readiness(self.execution, self.last);
         let state = &*self.execution.state();
         let last = match readiness {
             Readiness::Waits => 0,
@@ -247,11 +239,10 @@ impl<'a> Run<'a> {
         let stale_reads = u128::from(self.budget.stale_reads.unwrap_or(0)) << 8;
         let sleepers = self.sleepers.iter().map(|it| it.signature);
         let sum = sleepers.fold(self.signature.of_graph(state), Hash::wrapping_add);
-        let sum = sum.wrapping_add(self.turns.signature(state));
         self.junctions.push(Junction {
             at: state.graph.events.len(),
             state: absorb(sum, last | stale_reads),
-            preemptions: self.preemptions(),
+            preemptions: self.bound.unwrap_or(0) - self.budget.preemptions.unwrap_or(0),
         });
     }
 
@@ -310,32 +301,16 @@ impl<'a> Run<'a> {
             });
         }
         let wake = match made.wakes {
-            true if self.turns.grant(made.thread) => {
-                1 + self.waits.note_wake(self.execution, made.thread)
-            }
             true => 1 + self.waits.wake(self.execution, made.thread),
             false => 0,
         };
-        if made.budget.preemptions != self.budget.preemptions {
-            self.turns.earn(1);
-        }
         (self.budget, self.keeps_yield) = (made.budget, made.keeps_yield);
         made.pick.step(self.execution, made.thread);
-        self.note_turn(made.thread);
         let stale = match made.pick {
             Pick::Stale(store) => Some(store),
             _ => None,
         };
         self.note(id, stale, wake)
-    }
-
-    #[inline]
-    fn note_turn(&mut self, thread: ThreadId) {
-        let state = &mut *self.execution.state();
-        let earns_turns = state.rules.has_turns_of_loom() && state.rules.has_preemption_bound;
-        if earns_turns && state.crash.is_none() && self.turns.note(state, thread) {
-            self.waits.note_repeat(thread);
-        }
     }
 
     #[inline]

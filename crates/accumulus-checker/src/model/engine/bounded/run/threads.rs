@@ -17,16 +17,12 @@ impl Run<'_> {
         preempts: bool,
         is_new: bool,
     ) -> Option<Result<(), Cut>> {
-        let budget = |thread, readiness| match preempts
-            || readiness == Readiness::Waits
-            || self.declines(thread)
-        {
+        let budget = |thread| match preempts || self.declines(thread) {
             true => self.budget.after_preemption(),
             false => Some(self.budget),
         };
         let candidates = self.candidates(preempts);
-        let candidates =
-            candidates.filter_map(|(thread, it)| Some((thread, it, budget(thread, it)?)));
+        let candidates = candidates.filter_map(|(thread, it)| Some((thread, it, budget(thread)?)));
         let mut candidates = candidates.skip(nth);
         let ((thread, readiness, budget), has_next) =
             (candidates.next()?, candidates.next().is_some());
@@ -53,46 +49,15 @@ impl Run<'_> {
         Some(self.advance(made, false, is_new && !has_next))
     }
 
-    /// Whether `thread` can go on with no wake.
-    #[inline]
-    pub(super) fn is_ready(&self, thread: ThreadId) -> bool {
-        self.execution.is_ready(thread) || self.has_turn_left(thread) == Some(true)
-    }
-
-    #[inline]
-    pub(super) fn readiness(&self, thread: ThreadId) -> Readiness {
-        match self.has_turn_left(thread) {
-            Some(true) => Readiness::Ready,
-            _ => self.waits.readiness(self.execution, thread),
-        }
-    }
-
-    /// `None` if `thread` is blocked, or in no wait that yields.
-    #[inline]
-    fn has_turn_left(&self, thread: ThreadId) -> Option<bool> {
-        let is_blocked = |op| self.execution.state().is_blocked(&op);
-        (self.turns.has_left(thread))
-            .filter(|_| !self.execution.pending(thread).is_none_or(is_blocked))
-    }
-
-    /// Whether a wait can spend a preemption on one more turn, before another thread goes on.
-    #[inline]
-    fn can_buy_turn(&self, thread: ThreadId) -> bool {
-        self.has_turn_left(thread).is_some()
-            && (self.others_than(thread)).any(|it| self.readiness(it) != Readiness::Waits)
-    }
-
-    /// The threads that can run, from the one after the last. That one comes at the end. One that
-    /// waits has to buy its turn.
+    /// The threads that can run, from the one after the last. That one comes at the end.
     #[inline]
     fn candidates(&self, preempts: bool) -> impl Iterator<Item = (ThreadId, Readiness)> {
         let count = self.execution.threads().len();
         let threads = (1..count + usize::from(!preempts))
             .map(move |offset| ThreadId::new((self.last.index() + offset) % count));
         threads
-            .map(|thread| (thread, self.readiness(thread)))
-            .filter(|&(thread, it)| it != Readiness::Waits || self.can_buy_turn(thread))
-            .filter(|&(thread, _)| self.may_matter(thread, None))
+            .map(|thread| (thread, self.waits.readiness(self.execution, thread)))
+            .filter(|&(thread, it)| it != Readiness::Waits && self.may_matter(thread, None))
     }
 
     /// Whether the running thread could be preempted before `op`, to any purpose. If it has not
@@ -134,10 +99,10 @@ impl Run<'_> {
         // A thread may hand the turn straight back with no step: by a second yield, by a wait just
         // after a yield, or after a join that ran early.
         let may_hand_back = |it| {
-            let waits = self.readiness(it) == Readiness::Waits;
+            let waits = self.waits.readiness(self.execution, it) == Readiness::Waits;
             let state = self.execution.state();
             let last = state.graph.threads[it].map(|it| state.graph.events[it].kind);
-            state.threads[it].pause.yields > u32::from(!waits) || last == Some(Kind::Join)
+            state.threads[it].yields > u32::from(!waits) || last == Some(Kind::Join)
         };
         let is_exit = |op: Op| matches!(op.method.class, Class::Exit);
         thread == self.last
@@ -151,7 +116,7 @@ impl Run<'_> {
     /// Whether a yield is still in force once `thread` has taken its next step. loom holds one over
     /// until there is a thread to give way to, and so has a free switch there.
     fn would_keep_yield(&self, thread: ThreadId) -> bool {
-        let yields = self.execution.state().threads[thread].pause.yields;
+        let yields = self.execution.state().threads[thread].yields;
         let is_in_force = match thread == self.last {
             true => self.keeps_yield || yields > 0,
             // The switch away from it has spent one.
@@ -161,7 +126,7 @@ impl Run<'_> {
     }
 
     fn has_yielded(&self, thread: ThreadId) -> bool {
-        self.execution.state().threads[thread].pause.yields > 0
+        self.execution.state().threads[thread].yields > 0
     }
 
     /// Whether loom would have another thread to run. It holds back one that stands before a lock
@@ -174,8 +139,9 @@ impl Run<'_> {
                 lock.is_some_and(|it| op.effect(state.newest_value(it)) == Effect::Read)
             })
         };
-        self.others_than(thread)
-            .any(|it| self.readiness(it) != Readiness::Waits && !is_at_taken_lock(it))
+        self.others_than(thread).any(|it| {
+            self.waits.readiness(self.execution, it) != Readiness::Waits && !is_at_taken_lock(it)
+        })
     }
 
     fn others_than(&self, thread: ThreadId) -> impl Iterator<Item = ThreadId> + use<> {
@@ -194,11 +160,7 @@ impl Run<'_> {
     /// Where the last turn of `thread` began, if it is stopped after one that it need not have taken:
     /// it read a stale value again, or went on after a yield when another thread could have run. The
     /// turn repeated the one before it, so the same execution exists without it, and costs no more.
-    /// A turn that loom may take is never in vain.
     pub(super) fn turn_in_vain(&self, thread: ThreadId) -> Option<EventId> {
-        if self.turns.has_left(thread).is_some() {
-            return None;
-        }
         let state = &mut *self.execution.state();
         let stopped = state.looping(thread).filter(|it| it.key != 0)?;
         let graph = &state.graph;
