@@ -44,11 +44,22 @@ impl Conflicts {
         self.clocks[child.index()] = self.clocks[parent.index()];
     }
 
+    pub(super) fn has_returned(&self, thread: ThreadId) -> bool {
+        self.ends[thread.index()][RIVAL].is_some()
+    }
+
     /// The switch before the step that `op` races with.
     #[inline]
     pub(super) fn race(&mut self, thread: ThreadId, op: &Op, point: Point) -> Option<usize> {
         let last = self.accesses(thread, op)[kinds(point).0]?;
         (!last.clock.is_within(&self.clocks[thread.index()])).then_some(last.switch)
+    }
+
+    /// The switches before the steps that a later one of `thread`, or of a child of it, may race with.
+    pub(super) fn open_races(&self, thread: ThreadId) -> impl Iterator<Item = usize> {
+        let last = self.objects.iter().chain(&self.ends).flatten().flatten();
+        let seen = self.clocks[thread.index()];
+        (last.filter(move |it| !it.clock.is_within(&seen))).map(|it| it.switch)
     }
 
     /// Takes in the step that follows `switch`.

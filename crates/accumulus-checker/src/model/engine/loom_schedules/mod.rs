@@ -7,7 +7,8 @@
 //! switches that a bound needs (Coons, Musuvathi and McKinley, 2013).
 //!
 //! It is no search in its own right, since it also leaves out all that loom leaves out. Where loom
-//! does what the memory model or std forbids, this does not follow. It gives up where loom does.
+//! does what the memory model or std forbids, this does not follow, but it tries each switch that
+//! such a run could lead loom to. It gives up where loom does.
 
 mod clock;
 mod conflicts;

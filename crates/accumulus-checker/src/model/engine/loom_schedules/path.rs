@@ -4,6 +4,7 @@ use crate::model::event::id::ThreadId;
 
 /// A set of threads, with a bit for each.
 pub(super) type Threads = u8;
+pub(super) const ALL: Threads = Threads::MAX;
 
 pub(super) fn only(thread: ThreadId) -> Threads {
     1 << thread.index()
@@ -127,17 +128,16 @@ impl Path {
         Ok(taken)
     }
 
-    /// Has `thread` tried at switch `at`, where the step was made that its next one races with.
-    pub(super) fn reverse_race(&mut self, at: usize, thread: ThreadId) {
+    /// Has `threads` tried at switch `at`, where the step was made that their next ones race with. If
+    /// one was blocked there, any other may be what frees it.
+    pub(super) fn reverse_race(&mut self, at: usize, threads: Threads) {
         // Under a bound that may cost too much, where to take the whole turn from the other does not.
         let turn = self.switches[at].last_turn.filter(|_| self.bound.is_some());
         for at in turn.into_iter().chain([at]) {
             let switch = &mut self.switches[at];
             if Some(switch.spent) != self.bound {
-                switch.wanted |= match switch.enabled & only(thread) {
-                    0 => switch.untried,
-                    thread => switch.untried & thread,
-                };
+                let are_enabled = threads & !switch.enabled == 0;
+                switch.wanted |= switch.untried & if are_enabled { threads } else { ALL };
             }
         }
     }

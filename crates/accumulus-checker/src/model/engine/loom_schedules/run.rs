@@ -3,7 +3,7 @@
 
 use super::clock::{Clock, MOST_THREADS};
 use super::conflicts::Conflicts;
-use super::path::{Diverged, Path, Threads, only};
+use super::path::{ALL, Diverged, Path, Threads, only};
 use super::reads::Reads;
 use super::stores::Stores;
 use crate::model::event::graph::Source;
@@ -18,7 +18,7 @@ use crate::model::rt::step::Choice;
 pub(super) enum Stop {
     /// The program did not do what it did before.
     Diverged,
-    /// The memory model forbids every read that is left to try.
+    /// The memory model forbids every read that is left to try, or std forbids the switch.
     Forbidden,
     TooManyBranches,
     TooManyThreads,
@@ -176,11 +176,29 @@ impl<'a> Run<'a> {
     #[inline]
     fn pick_store(&mut self, op: &Op, point: Point) -> Result<Source, Stop> {
         self.count_branch()?;
-        let (thread, graph) = (self.current, &mut self.execution.state().graph);
-        (self.stores).list(graph, (thread, op, point), &mut self.readable);
-        let is_allowed = |it: usize| self.reads.allow(graph, thread, op, self.readable[it]);
-        let taken = self.path.take_pick(self.readable.len(), is_allowed)?;
+        let (thread, mut state, mut has_refused) = (self.current, self.execution.state(), false);
+        (self.stores).list(&state.graph, (thread, op, point), &mut self.readable);
+        let taken = self.path.take_pick(self.readable.len(), |it| {
+            let is_allowed = (self.reads).allow(&mut state.graph, thread, op, self.readable[it]);
+            has_refused |= !is_allowed;
+            is_allowed
+        })?;
+        drop(state);
+        if has_refused {
+            self.reverse_open_races();
+        }
         Ok(self.readable[taken.ok_or(Stop::Forbidden)?])
+    }
+
+    /// For where loom goes on with a run that is forbidden. The races that it finds there can lead it
+    /// to runs that are allowed, so this takes it to find all that it could.
+    #[cold]
+    fn reverse_open_races(&mut self) {
+        let state = self.execution.state();
+        let threads = state.threads.ids().filter(|&it| !state.has_ended(it));
+        for switch in threads.flat_map(|it| self.conflicts.open_races(it)) {
+            self.path.reverse_race(switch, ALL);
+        }
     }
 
     /// Chooses the thread that goes next. Returns whether any can.
@@ -198,8 +216,16 @@ impl<'a> Run<'a> {
         let next = self.path.take_switch()?;
         self.gives_way &= next == self.current;
         self.current = next;
-        let is_enabled = self.is_enabled(&self.execution.state(), next);
-        is_enabled.then_some(true).ok_or(Stop::Diverged)
+        let state = self.execution.state();
+        if !self.is_enabled(&state, next) {
+            return Err(Stop::Diverged);
+        } else if (state.threads[next].pending).is_some_and(|op| state.is_blocked(&op)) {
+            drop(state);
+            self.path.reverse_race(self.path.last_switch(), ALL);
+            self.reverse_open_races();
+            return Err(Stop::Forbidden);
+        }
+        Ok(true)
     }
 
     /// Returns whether any thread can run.
@@ -210,7 +236,7 @@ impl<'a> Run<'a> {
             enabled |= only(thread) * Threads::from(self.is_enabled(state, thread));
             let race = |op: Op| self.conflicts.race(thread, &op, op.method.point?);
             if let Some(switch) = it.pending.and_then(race) {
-                self.path.reverse_race(switch, thread);
+                self.path.reverse_race(switch, only(thread));
             }
         }
         let runnable = enabled & !(only(self.current) * Threads::from(self.gives_way));
@@ -228,6 +254,10 @@ impl<'a> Run<'a> {
             Some(Point::TryLock(_)) if self.overtaken & only(thread) == 0 => true,
             Some(Point::Lock(admits) | Point::TryLock(admits)) => {
                 admits(state.newest_value(op.object()))
+            }
+            // loom's join does not wait for the destructors of thread-locals.
+            _ if matches!(op.method.class, Class::Join) => {
+                self.conflicts.has_returned(op.joined()) || !state.is_blocked(op)
             }
             _ => !state.is_blocked(op),
         })
