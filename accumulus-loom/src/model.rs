@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use accumulus_checker::check::{Cause, Config, Counterexample, Fault, Finding, Program, Timing};
+use accumulus_checker::check::{
+    Cause, Config, Counterexample, Fault, Finding, FollowUp, Program, Timing,
+};
 
 use crate::{lazy_static, leaks};
 
@@ -50,10 +52,6 @@ pub struct Builder {
     /// long as loom does, and shows nothing new unless the test keeps state in std's types or counts
     /// the turns of a wait. The default is `true`, and `ACCUMULUS_LOOM_SCHEDULES=0` turns it off.
     pub loom_schedules: bool,
-    /// Whether to run each order of conflicting steps with each stale read, even those that loom
-    /// leaves out. Only state in std's types can tell. It comes from `ACCUMULUS_EVERY_ORDER`, and is
-    /// far slower.
-    pub every_order: bool,
     /// No effect: there is no limit on threads.
     pub max_threads: usize,
     /// Where loom would give up, and so where its schedules end. It is also the most steps in an
@@ -87,7 +85,6 @@ impl Builder {
             workers: variable("ACCUMULUS_WORKERS").unwrap_or(1),
             load_buffering: is_on("ACCUMULUS_LOAD_BUFFERING"),
             loom_schedules: variable::<u8>("ACCUMULUS_LOOM_SCHEDULES") != Some(0),
-            every_order: is_on("ACCUMULUS_EVERY_ORDER"),
             stale_reads: variable("ACCUMULUS_STALE_READS"),
             sample: variable("ACCUMULUS_SAMPLE"),
             timeouts: is_on("ACCUMULUS_TIMEOUTS"),
@@ -163,8 +160,12 @@ impl Builder {
             Timing::NoTimeouts
         };
         config.yields_give_way = true;
-        (config.loom_schedules, config.loom_branches) = (self.loom_schedules, self.max_branches);
-        (config.load_buffering, config.every_order) = (self.load_buffering, self.every_order);
+        let max_branches = self.max_branches;
+        config.follow_up = match self.loom_schedules {
+            true => FollowUp::LoomSchedules { max_branches },
+            false => FollowUp::Nothing,
+        };
+        config.load_buffering = self.load_buffering;
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);
         let rounded = |most: usize| {

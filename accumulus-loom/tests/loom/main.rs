@@ -98,6 +98,8 @@ fn looms_variables_are_read() {
     assert!(run("LOOM_LOG", "1").contains("exhaustive: 4 executions"));
     assert!(run("LOOM_MAX_PREEMPTIONS", "1").contains("bounded: "));
     assert!(run("LOOM_MAX_PERMUTATIONS", "1").contains("inconclusive"));
+    assert!(run("LOOM_MAX_BRANCHES", "many").contains("must be a whole number"));
+    assert!(run("ACCUMULUS_LOOM_SCHEDULES", "no").contains("must be a whole number"));
     assert!(run("LOOM_MAX_DURATION", "soon").contains("must be a whole number"));
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicUsize as StdAtomic;
 
-use accumulus_checker::check::{Config, Program, Verdict};
+use accumulus_checker::check::{Config, FollowUp, Program, Verdict};
 use accumulus_loom as loom;
 use loom::model::Builder;
 use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -79,19 +79,21 @@ fn stores_that_give_one_graph_still_run_in_each_order() {
 
 #[test]
 fn a_search_says_so_if_it_has_left_some_orders_untried() {
-    let has_left_some = |stores, every_order| {
+    let has_left_some = |stores, follow_up| {
         let mut config = Config::default();
         (config.allow_hidden_state, config.real_threads) = (true, false);
-        config.every_order = every_order;
+        config.follow_up = follow_up;
         let store = move |it: &Shared| (0..stores).for_each(|n| it.value.store(n, Relaxed));
         let report = Program::new(move || twice(store)).config(config).run();
         let search = &report.findings()[0];
         assert_eq!(search.verdict(), Verdict::Holds);
         (search.assumptions().iter()).any(|it| it.contains("orders of running"))
     };
-    assert!(!has_left_some(1, false));
-    assert!(has_left_some(5, false));
-    assert!(!has_left_some(5, true));
+    assert!(!has_left_some(1, FollowUp::Orders));
+    assert!(has_left_some(5, FollowUp::Orders));
+    let loom = |max_branches| FollowUp::LoomSchedules { max_branches };
+    assert!(!has_left_some(5, loom(1000)));
+    assert!(has_left_some(5, loom(5)));
 }
 
 /// One thread stores `STEPS` times while another loads as often. Returns the order in which they
@@ -114,9 +116,18 @@ fn log_of_steps<const STEPS: usize>() -> Vec<Option<usize>> {
 }
 
 #[test]
-fn without_looms_schedules_a_large_test_runs_in_every_interleaving() {
+fn every_interleaving_has_every_stale_read_as_in_loom() {
     let mut builder = Builder::new();
+    // The pairs of lattice paths across a square of side 4 in which one stays below the other.
+    assert_eq!(outcomes(&builder, log_of_steps::<4>).len(), 1764);
     builder.loom_schedules = false;
+    assert!(outcomes(&builder, log_of_steps::<4>).len() < 1764 / 4);
+}
+
+#[test]
+fn a_test_that_loom_gives_up_on_still_runs_in_every_interleaving() {
+    let mut builder = Builder::new();
+    builder.max_branches = 10;
     let logs = outcomes(&builder, log_of_steps::<6>);
     let order = |log: &Vec<Option<usize>>| Vec::from_iter(log.iter().map(Option::is_some));
     // The ways to interleave two threads of six steps.
@@ -124,9 +135,25 @@ fn without_looms_schedules_a_large_test_runs_in_every_interleaving() {
 }
 
 #[test]
-fn every_interleaving_has_every_stale_read_on_request() {
+fn a_fault_that_needs_an_order_and_a_stale_read_is_found_and_replays() {
+    let late_and_stale = [None, None, Some(0), None, Some(1), None, Some(1), Some(3)];
+    let test = move || assert!(log_of_steps::<4>() != late_and_stale, "that order");
+    let (mut builder, folder) = (Builder::new(), tempfile::tempdir().unwrap());
+    builder.checkpoint_file = Some(folder.path().join("failure.json"));
+    builder.loom_schedules = false;
+    builder.check(test);
+    builder.loom_schedules = true;
+    for words in ["It is saved in", "This is a replay"] {
+        assert_fails(&["that order", words], || builder.check(test));
+    }
+}
+
+#[test]
+fn a_part_of_the_search_is_followed_by_as_much_of_looms() {
     let mut builder = Builder::new();
-    (builder.every_order, builder.loom_schedules) = (true, false);
-    // The pairs of lattice paths across a square of side 4 in which one stays below the other.
-    assert_eq!(outcomes(&builder, log_of_steps::<4>).len(), 1764);
+    (builder.max_permutations, builder.checkpoint_interval) = (Some(20), 1);
+    let with_schedules = outcomes(&builder, log_of_steps::<4>);
+    builder.loom_schedules = false;
+    let without = outcomes(&builder, log_of_steps::<4>);
+    assert!((1..=20).contains(&(with_schedules.len() - without.len())));
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::vocabulary::Engine;
 use crate::model::engine::bounded::Budget;
 use crate::model::rt::rules::{MaxSteps, Timing};
-use crate::model::search::plan::{Strategy, cores};
+use crate::model::search::plan::{FollowUp, Strategy, cores};
 
 /// How many random schedules shuttle runs per spawn order, as a second opinion.
 pub const SAMPLED_SCHEDULES: u64 = 250;
@@ -61,15 +61,8 @@ pub struct Config {
     pub allow_leaks: bool,
     /// Whether the threads may share state outside the model, such as a std atomic.
     pub allow_hidden_state: bool,
-    /// Whether to run conflicting steps in every order, even where the model's own state cannot tell
-    /// two orders apart. State outside the model can. That may take hundreds of times longer.
-    pub every_order: bool,
-    /// Whether a search that passes is followed by every schedule that loom would run. Only state
-    /// outside the model, or a count of a wait's turns, can tell those from the search's own. They
-    /// take about as long as loom does, and get `timeout` and `max_executions` anew.
-    pub loom_schedules: bool,
-    /// loom's `max_branches`, for those schedules. They end at the first that is longer, as loom does.
-    pub loom_branches: usize,
+    /// What varies such state once the search has passed.
+    pub follow_up: FollowUp,
     /// Whether a thread that was not joined may still wait when the closure has returned.
     pub allow_detached: bool,
     /// When timeouts may run out, and how far the clock may leap.
@@ -102,9 +95,7 @@ impl Default for Config {
             workers: None,
             allow_leaks: false,
             allow_hidden_state: false,
-            every_order: false,
-            loom_schedules: false,
-            loom_branches: 1000,
+            follow_up: FollowUp::default(),
             allow_detached: false,
             timing: Timing::AnyStall,
             real_threads: true,

@@ -30,6 +30,7 @@ pub(crate) mod table;
 pub(crate) mod vocabulary;
 
 pub use crate::model::rt::rules::Timing;
+pub use crate::model::search::plan::FollowUp;
 pub use crate::model::trace::Step;
 pub use accumulator::Check;
 pub use audit::{Audit, AuditedOrdering};

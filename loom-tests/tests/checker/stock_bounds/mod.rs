@@ -28,6 +28,8 @@ enum Step {
     Exclusive(usize),
     /// Clones an `Arc`, and reads its count.
     Count,
+    /// Uses a thread-local, whose destructor adds to an atomic that nothing else reads.
+    Local,
     Send(usize),
     /// Only the first thread does.
     TryReceive,
@@ -58,6 +60,8 @@ enum Means {
     Notify,
     Condvar,
     Channel,
+    /// `block_on`, with an `AtomicWaker`.
+    Future,
 }
 
 type Threads = Vec<Vec<Step>>;
@@ -106,12 +110,19 @@ fn random(seed: u64) -> Threads {
             24 => Step::Exclusive(at),
             25 | 26 => Step::Count,
             27 | 28 => Step::Send(value),
+            30 if thread > 0 => Step::Local,
             29 if thread == 0 => Step::TryReceive,
             _ => Step::Yield,
         };
         threads[thread].push(step);
     }
-    let means = [Means::Spin, Means::Notify, Means::Condvar, Means::Channel][random.usize(..4)];
+    let means = [
+        Means::Spin,
+        Means::Notify,
+        Means::Condvar,
+        Means::Channel,
+        Means::Future,
+    ][random.usize(..5)];
     let wait = [(0, Step::Await(means, 0)), (1, Step::Signal(means, 0))];
     let join = (random.u8(..4) == 0).then_some((0, Step::Join));
     for (thread, step) in wait.into_iter().filter(|_| has_wait).chain(join) {

@@ -1,7 +1,11 @@
 //! Runs a random program. It is compiled twice, with each of the two crates as `engine`.
 
+use std::cell::RefCell;
+use std::future::poll_fn;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::task::Poll;
 
+use super::engine::future::{AtomicWaker, block_on};
 use super::engine::model::Builder;
 use super::engine::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use super::engine::sync::{Arc, Condvar, Mutex, Notify, RwLock, mpsc};
@@ -18,10 +22,36 @@ struct Memory {
     is_spin_locked: AtomicBool,
     tickets: std::sync::atomic::AtomicUsize,
     notify: Notify,
+    waker: AtomicWaker,
+    farewells: std::sync::Arc<AtomicUsize>,
     monitor: (Mutex<()>, Condvar),
     counted: Arc<()>,
     messages: (mpsc::Sender<usize>, mpsc::Receiver<usize>),
     signals: (mpsc::Sender<()>, mpsc::Receiver<()>),
+}
+
+struct Farewell(std::sync::Arc<AtomicUsize>);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+super::engine::thread_local!(static FAREWELLS: RefCell<Vec<Farewell>> = RefCell::default());
+
+/// Returns how often it was polled in vain.
+fn await_flag(memory: &Memory, flag: usize) -> usize {
+    let mut polls = 0;
+    block_on(poll_fn(|context| {
+        memory.waker.register_by_ref(context.waker());
+        if memory.flags[flag].load(Acquire) {
+            return Poll::Ready(());
+        }
+        polls += 1;
+        Poll::Pending
+    }));
+    polls
 }
 
 fn signal(memory: &Memory, means: Means, flag: usize) {
@@ -32,6 +62,7 @@ fn signal(memory: &Memory, means: Means, flag: usize) {
         Means::Spin | Means::Backoff | Means::Poll | Means::Tally => {}
         Means::Channel => memory.signals.0.send(()).unwrap(),
         Means::Notify => memory.notify.notify(),
+        Means::Future => memory.waker.wake(),
         Means::Condvar => memory.monitor.1.notify_one(),
     }
 }
@@ -53,6 +84,7 @@ fn wait(memory: &Memory, means: Means, flag: usize, turns: &mut Vec<usize>) -> u
             Means::Tally => {}
             Means::Channel => memory.signals.1.recv().unwrap(),
             Means::Notify => memory.notify.wait(),
+            Means::Future => turns.push(await_flag(memory, flag)),
             Means::Condvar => guard = guard.map(|it| memory.monitor.1.wait(it).unwrap()),
         }
     }
@@ -102,6 +134,10 @@ fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> Option<usize> {
         Step::Shared(at) => (memory.rw_lock.read(), atomics[at].load(Relaxed)).1,
         Step::Exclusive(at) => (memory.rw_lock.write(), atomics[at].fetch_add(10, Relaxed)).1,
         Step::Count => Arc::strong_count(&memory.counted.clone()),
+        Step::Local => {
+            FAREWELLS.with(|it| it.borrow_mut().push(Farewell(memory.farewells.clone())));
+            0
+        }
         Step::Send(value) => (memory.messages.0.send(value).unwrap(), 0).1,
         Step::TryReceive => memory.messages.1.try_recv().unwrap_or(0),
         Step::Signal(means, flag) => (signal(memory, means, flag), 0).1,
@@ -132,6 +168,8 @@ pub(in super::super) fn outcomes(threads: &Threads, builder: &Builder) -> Outcom
             is_spin_locked: AtomicBool::new(false),
             tickets: 0.into(),
             notify: Notify::new(),
+            waker: AtomicWaker::new(),
+            farewells: AtomicUsize::new(0).into(),
             monitor: (Mutex::new(()), Condvar::new()),
             counted: Arc::new(()),
             messages: mpsc::channel(),

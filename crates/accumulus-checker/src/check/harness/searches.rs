@@ -9,11 +9,13 @@ use crate::check::evidence::Evidence;
 use crate::check::progress;
 use crate::check::vocabulary::{Engine, Property};
 use crate::model::rt::fault::Limit;
-use crate::model::rt::rules::{MaxSteps, Refinement, Rules};
+use crate::model::rt::rules::{MaxSteps, Rules};
 use crate::model::search;
-use crate::model::search::plan::{LoomSettings, Plan, Strategy};
+use crate::model::search::plan::{Plan, Strategy};
 
 const MOST_FOR_A_SECOND_OPINION: u64 = 3_000;
+const LOOM_SCHEDULES: &str =
+    "loom's own schedules, which `ACCUMULUS_LOOM_SCHEDULES=0` has the drop-in skip";
 
 impl<T: Ord + Send + 'static> Harness<T> {
     pub(super) fn rules(&self, config: &Config) -> Rules {
@@ -36,16 +38,13 @@ impl<T: Ord + Send + 'static> Harness<T> {
     ) -> Plan<T> {
         let (judge, mut claims) = (Arc::clone(&self.judge), self.properties.clone());
         claims.retain(|claim| !Property::ALWAYS.contains(claim));
-        let mut rules = Rules {
+        let rules = Rules {
             tries_load_buffering: engine == Engine::Graph && config.load_buffering,
             max_steps: MaxSteps(config.max_steps.min(MaxSteps::UNLIMITED.0)),
             yields_give_way: config.yields_give_way,
             reports_leaks: !config.allow_leaks,
             ..self.rules(config)
         };
-        if config.every_order {
-            rules.refine(Refinement::HiddenState);
-        }
         Plan {
             most_executions: config.max_executions,
             workers: config.worker_count(),
@@ -55,12 +54,8 @@ impl<T: Ord + Send + 'static> Harness<T> {
             has_one_outcome: self.judge.has_one_outcome(),
             needs_every_graph: self.judge.asks_what_happened_before(),
             allows_hidden_state: config.allow_hidden_state,
-            loom_schedules: config.loom_schedules.then(|| LoomSettings {
-                most_branches: config.loom_branches,
-                observer: progress::observer(
-                    "loom's own schedules (`loom_schedules = false` skips them)".to_owned(),
-                ),
-            }),
+            follow_up: config.follow_up,
+            loom_observer: Some(progress::observer(LOOM_SCHEDULES.to_owned())),
             keeps_going: config.keep_going || config.cross_check,
             has_scout: true,
             deepens: config.deepen,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::findings::Found;
 use super::follow_up;
-use super::plan::{ModelFn, Plan};
+use super::plan::{FollowUp, ModelFn, Plan};
 use crate::model::engine::loom_schedules::LoomSchedules;
 use crate::model::event::visible::Visible;
 use crate::model::rt::fault::{Assumption, Limit};
@@ -23,16 +23,18 @@ pub(super) fn run<T: Ord + Send + 'static>(
         && matches!(found.limit, None | Some(Limit::Time | Limit::Executions(_)));
     // To limit the stale reads is to ask for less than loom tries.
     let budget = (first.strategy.budget()).filter(|it| has_passed && it.stale_reads.is_none());
-    let (Some(budget), Some(loom), 2..) = (budget, &first.loom_schedules, found.threads) else {
+    let (Some(budget), FollowUp::LoomSchedules { max_branches }, 2..) =
+        (budget, first.follow_up, found.threads)
+    else {
         return false;
     };
     let mut plan = Plan {
         deadline: Instant::now() + time,
-        observer: Some(loom.observer.clone()),
+        observer: first.loom_observer.clone(),
         ..follow_up::plan(first)
     };
     plan.rules.visible.insert(Visible::LoomPoints);
-    let engine = || LoomSchedules::new(budget.preemptions, loom.most_branches);
+    let engine = || LoomSchedules::new(budget.preemptions, max_branches);
     match follow_up::run(model, plan, found, engine).0 {
         None => {}
         Some(limit @ (Limit::FirstViolation | Limit::Hang)) => found.limit = Some(limit),

@@ -11,7 +11,7 @@
 
 use super::findings::Found;
 use super::follow_up;
-use super::plan::{ModelFn, Plan};
+use super::plan::{FollowUp, ModelFn, Plan};
 use crate::model::engine::Engine;
 use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
 use crate::model::rt::fault::{Assumption, Limit};
@@ -32,7 +32,10 @@ pub(super) fn search<T: Ord + Send + 'static>(
     let has_passed = |found: &Found<T>| found.limit.is_none() && found.witnesses.is_empty();
     // Under hooks, std's types are part of the model.
     let may_hide = first.allows_hidden_state && first.rules.instrument.is_none();
-    let is_due = may_hide && !first.rules.has_hidden_state && found.threads > 1;
+    let is_due = may_hide
+        && first.follow_up != FollowUp::Nothing
+        && !first.rules.has_hidden_state
+        && found.threads > 1;
     let Some(whole) = (first.strategy.budget()).filter(|_| is_due && has_passed(found)) else {
         return Ok(());
     };

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Instant;
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::progress::Observer;
 use crate::model::engine::bounded::Budget;
@@ -64,11 +65,21 @@ impl Strategy {
     }
 }
 
-/// For a search that loom's own schedules are to follow.
-#[derive(Clone)]
-pub(crate) struct LoomSettings {
-    pub(crate) most_branches: usize,
-    pub(crate) observer: Observer,
+/// What follows a search that has passed, to vary state that the checker cannot see.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum FollowUp {
+    /// Nothing. That is for a program that has no such state.
+    Nothing,
+    /// Other orders of conflicting steps. That takes about as long as the search.
+    #[default]
+    Orders,
+    /// Every schedule that loom would run. That takes nearly as long as loom does, and gets the limits
+    /// on time and executions anew. If loom would give up, `Orders` follows.
+    LoomSchedules {
+        /// loom gives up at the first execution that has more.
+        max_branches: usize,
+    },
 }
 
 pub(crate) struct Plan<T> {
@@ -87,7 +98,7 @@ pub(crate) struct Plan<T> {
     pub(crate) deepens: bool,
     pub(crate) seed: u64,
     pub(crate) allows_hidden_state: bool,
-    pub(crate) loom_schedules: Option<LoomSettings>,
+    pub(crate) follow_up: FollowUp,
     /// The loops that have had their long solo run, in an earlier attempt at this search.
     pub(crate) known_waits: FxHashSet<u64>,
     /// The graphs that have been run in other orders, in an earlier attempt at this search.
@@ -102,6 +113,8 @@ pub(crate) struct Plan<T> {
     /// Whether an outcome may depend on more of its graph than the values that were read.
     pub(crate) needs_every_graph: bool,
     pub(crate) observer: Option<Observer>,
+    /// That of loom's schedules.
+    pub(crate) loom_observer: Option<Observer>,
 }
 
 impl<T> Plan<T> {
@@ -119,7 +132,7 @@ impl<T> Plan<T> {
             deepens: false,
             seed: 0,
             allows_hidden_state: false,
-            loom_schedules: None,
+            follow_up: FollowUp::default(),
             known_waits: FxHashSet::default(),
             reordered: FxHashSet::default(),
             has_one_outcome: false,
@@ -127,6 +140,7 @@ impl<T> Plan<T> {
             seeks_hidden_state: false,
             needs_every_graph: true,
             observer: None,
+            loom_observer: None,
         }
     }
 }
@@ -144,7 +158,7 @@ impl<T> Clone for Plan<T> {
             reordered: self.reordered.clone(),
             classify: self.classify.clone(),
             observer: self.observer.clone(),
-            loom_schedules: self.loom_schedules.clone(),
+            loom_observer: self.loom_observer.clone(),
             ..*self
         }
     }
