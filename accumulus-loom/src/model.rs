@@ -11,6 +11,10 @@ use accumulus_checker::check::{
 
 use crate::{lazy_static, leaks};
 
+/// More than loom runs in ten seconds. With no limit, a test whose search is over at once, such as five
+/// threads with one add each, would go on for hours.
+const SCHEDULES_WITH_NO_BOUND: u64 = 300_000;
+
 /// Runs `test` in every execution that the memory model allows.
 ///
 /// # Panics
@@ -48,10 +52,10 @@ pub struct Builder {
     /// Whether to try loads that read a later store. It comes from `ACCUMULUS_LOAD_BUFFERING`.
     /// The default is `false`, as in loom.
     pub load_buffering: bool,
-    /// Whether the search is followed by every schedule that loom would run. That takes nearly as
-    /// long as loom does, and shows nothing new unless the test keeps state in std's types or counts
-    /// the turns of a wait. The default is `true`, and `ACCUMULUS_LOOM_SCHEDULES=0` turns it off.
-    pub loom_schedules: bool,
+    /// How many of loom's own schedules follow the search. They show nothing new unless the test keeps
+    /// state in std's types, or counts the turns of a wait. It comes from `ACCUMULUS_LOOM_SCHEDULES`.
+    /// By default all do under a preemption bound, and with no bound the first 300,000.
+    pub loom_schedules: Option<u64>,
     /// No effect: there is no limit on threads.
     pub max_threads: usize,
     /// Where loom would give up, and so where its schedules end. It is also the most steps in an
@@ -84,7 +88,7 @@ impl Builder {
             max_duration: variable("LOOM_MAX_DURATION").map(Duration::from_secs),
             workers: variable("ACCUMULUS_WORKERS").unwrap_or(1),
             load_buffering: is_on("ACCUMULUS_LOAD_BUFFERING"),
-            loom_schedules: variable::<u8>("ACCUMULUS_LOOM_SCHEDULES") != Some(0),
+            loom_schedules: variable("ACCUMULUS_LOOM_SCHEDULES"),
             stale_reads: variable("ACCUMULUS_STALE_READS"),
             sample: variable("ACCUMULUS_SAMPLE"),
             timeouts: is_on("ACCUMULUS_TIMEOUTS"),
@@ -160,11 +164,7 @@ impl Builder {
             Timing::NoTimeouts
         };
         config.yields_give_way = true;
-        let max_branches = self.max_branches;
-        config.follow_up = match self.loom_schedules {
-            true => FollowUp::LoomSchedules { max_branches },
-            false => FollowUp::Nothing,
-        };
+        config.follow_up = self.follow_up();
         config.load_buffering = self.load_buffering;
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);
@@ -180,6 +180,19 @@ impl Builder {
         config.preemptions = (self.preemption_bound).and_then(|bound| bound.try_into().ok());
         (config.stale_reads, config.sample) = (self.stale_reads, self.sample);
         config
+    }
+
+    fn follow_up(&self) -> FollowUp {
+        // A bound is there to make loom bearable.
+        let default = match self.preemption_bound {
+            Some(_) => u64::MAX,
+            None => SCHEDULES_WITH_NO_BOUND,
+        };
+        let max_branches = self.max_branches;
+        match self.loom_schedules.unwrap_or(default) {
+            0 => FollowUp::Nothing,
+            most => FollowUp::LoomSchedules { most, max_branches },
+        }
     }
 
     /// Whether the test's own code set the limit that ended the search.

@@ -70,7 +70,7 @@ fn a_limit_in_the_tests_own_code_asks_for_a_part_of_the_search() {
     let mut builder = Builder::new();
     builder.max_permutations = Some(1);
     assert_eq!(outcomes(&builder, two_adds), [1, 2]);
-    (builder.checkpoint_interval, builder.loom_schedules) = (1, false);
+    (builder.checkpoint_interval, builder.loom_schedules) = (1, Some(0));
     assert_eq!(outcomes(&builder, two_adds), [2]);
     builder.max_duration = Some(Duration::ZERO);
     assert!(outcomes(&builder, two_adds).is_empty());

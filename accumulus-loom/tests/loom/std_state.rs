@@ -79,7 +79,7 @@ fn stores_that_give_one_graph_still_run_in_each_order() {
 
 #[test]
 fn a_search_says_so_if_it_has_left_some_orders_untried() {
-    let has_left_some = |stores, follow_up| {
+    let assumed = |stores, follow_up| {
         let mut config = Config::default();
         (config.allow_hidden_state, config.real_threads) = (true, false);
         config.follow_up = follow_up;
@@ -87,13 +87,15 @@ fn a_search_says_so_if_it_has_left_some_orders_untried() {
         let report = Program::new(move || twice(store)).config(config).run();
         let search = &report.findings()[0];
         assert_eq!(search.verdict(), Verdict::Holds);
-        (search.assumptions().iter()).any(|it| it.contains("orders of running"))
+        ["orders of running", "schedules after its first 10"]
+            .map(|words| search.assumptions().iter().any(|it| it.contains(words)))
     };
-    assert!(!has_left_some(1, FollowUp::Orders));
-    assert!(has_left_some(5, FollowUp::Orders));
-    let loom = |max_branches| FollowUp::LoomSchedules { max_branches };
-    assert!(!has_left_some(5, loom(1000)));
-    assert!(has_left_some(5, loom(5)));
+    let loom = |most, max_branches| FollowUp::LoomSchedules { most, max_branches };
+    assert_eq!(assumed(1, FollowUp::Orders), [false, false]);
+    assert_eq!(assumed(5, FollowUp::Orders), [true, false]);
+    assert_eq!(assumed(5, loom(u64::MAX, 1000)), [false, false]);
+    assert_eq!(assumed(5, loom(u64::MAX, 5)), [true, false]);
+    assert_eq!(assumed(5, loom(10, 1000)), [true, true]);
 }
 
 /// One thread stores `STEPS` times while another loads as often. Returns the order in which they
@@ -120,7 +122,7 @@ fn every_interleaving_has_every_stale_read_as_in_loom() {
     let mut builder = Builder::new();
     // The pairs of lattice paths across a square of side 4 in which one stays below the other.
     assert_eq!(outcomes(&builder, log_of_steps::<4>).len(), 1764);
-    builder.loom_schedules = false;
+    builder.loom_schedules = Some(0);
     assert!(outcomes(&builder, log_of_steps::<4>).len() < 1764 / 4);
 }
 
@@ -140,9 +142,9 @@ fn a_fault_that_needs_an_order_and_a_stale_read_is_found_and_replays() {
     let test = move || assert!(log_of_steps::<4>() != late_and_stale, "that order");
     let (mut builder, folder) = (Builder::new(), tempfile::tempdir().unwrap());
     builder.checkpoint_file = Some(folder.path().join("failure.json"));
-    builder.loom_schedules = false;
+    builder.loom_schedules = Some(0);
     builder.check(test);
-    builder.loom_schedules = true;
+    builder.loom_schedules = None;
     for words in ["It is saved in", "This is a replay"] {
         assert_fails(&["that order", words], || builder.check(test));
     }
@@ -153,7 +155,7 @@ fn a_part_of_the_search_is_followed_by_as_much_of_looms() {
     let mut builder = Builder::new();
     (builder.max_permutations, builder.checkpoint_interval) = (Some(20), 1);
     let with_schedules = outcomes(&builder, log_of_steps::<4>);
-    builder.loom_schedules = false;
+    builder.loom_schedules = Some(0);
     let without = outcomes(&builder, log_of_steps::<4>);
     assert!((1..=20).contains(&(with_schedules.len() - without.len())));
 }

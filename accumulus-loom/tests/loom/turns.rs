@@ -39,7 +39,7 @@ fn a_wait_has_a_turn_for_each_yield_of_another_thread() {
 #[test]
 fn without_looms_schedules_a_wait_is_cut_once_a_turn_repeats() {
     let mut builder = Builder::new();
-    builder.loom_schedules = false;
+    builder.loom_schedules = Some(0);
     let mut turns = outcomes(&builder, turns);
     // One run takes very many, to see whether the loop ends by itself.
     turns.retain(|&it| it < 1000);

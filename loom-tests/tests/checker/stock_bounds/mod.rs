@@ -247,7 +247,8 @@ fn of_loom(threads: &Threads, bound: Option<usize>) -> Outcomes {
 /// With `loom_schedules` off, they are those of the search alone.
 fn of_drop_in(threads: &Threads, bound: Option<usize>, loom_schedules: bool) -> Outcomes {
     let mut builder = accumulus_loom::model::Builder::new();
-    (builder.preemption_bound, builder.loom_schedules) = (bound, loom_schedules);
+    builder.preemption_bound = bound;
+    builder.loom_schedules = (!loom_schedules).then_some(0);
     ours::program::outcomes(threads, &builder)
 }
 

@@ -1,4 +1,4 @@
-//! Follows a search with loom's own schedules, so that no test passes here that loom fails.
+//! Follows a search with loom's own schedules, for the faults that only their order shows.
 
 use std::time::{Duration, Instant};
 
@@ -9,8 +9,8 @@ use crate::model::engine::loom_schedules::LoomSchedules;
 use crate::model::event::visible::Visible;
 use crate::model::rt::fault::{Assumption, Limit};
 
-/// Adds what they find to `found`. Returns whether they were run as far as loom would run them, and
-/// loom would not give up. `time` is what the first search was given.
+/// Adds what they find to `found`. Returns whether all were run. `time` is what the first search was
+/// given.
 pub(super) fn run<T: Ord + Send + 'static>(
     model: &ModelFn<T>,
     first: &Plan<T>,
@@ -23,25 +23,29 @@ pub(super) fn run<T: Ord + Send + 'static>(
         && matches!(found.limit, None | Some(Limit::Time | Limit::Executions(_)));
     // To limit the stale reads is to ask for less than loom tries.
     let budget = (first.strategy.budget()).filter(|it| has_passed && it.stale_reads.is_none());
-    let (Some(budget), FollowUp::LoomSchedules { max_branches }, 2..) =
+    let (Some(budget), FollowUp::LoomSchedules { most, max_branches }, 2..) =
         (budget, first.follow_up, found.threads)
     else {
         return false;
     };
     let mut plan = Plan {
         deadline: Instant::now() + time,
+        most_executions: most.min(first.most_executions),
         observer: first.loom_observer.clone(),
         ..follow_up::plan(first)
     };
     plan.rules.visible.insert(Visible::LoomPoints);
     let engine = || LoomSchedules::new(budget.preemptions, max_branches);
-    match follow_up::run(model, plan, found, engine).0 {
-        None => {}
-        Some(limit @ (Limit::FirstViolation | Limit::Hang)) => found.limit = Some(limit),
-        Some(Limit::Time | Limit::Executions(_)) => {
-            found.assumptions.insert(Assumption::OrdersAlike);
+    let runs_before = found.counts.reruns;
+    let (limit, _) = follow_up::run(model, plan, found, engine);
+    match &limit {
+        Some(Limit::FirstViolation | Limit::Hang) => found.limit.clone_from(&limit),
+        // loom gives up there too, and so has no verdict to match.
+        None | Some(Limit::Steps(_) | Limit::Threads(_)) => {}
+        Some(_) => {
+            let runs = found.counts.reruns - runs_before;
+            found.assumptions.insert(Assumption::LaterSchedules(runs));
         }
-        Some(_) => return false,
     }
-    true
+    limit.is_none()
 }

@@ -74,10 +74,12 @@ pub enum FollowUp {
     /// Other orders of conflicting steps. That takes about as long as the search.
     #[default]
     Orders,
-    /// Every schedule that loom would run. That takes nearly as long as loom does, and gets the limits
-    /// on time and executions anew. If loom would give up, `Orders` follows.
+    /// The schedules that loom would run, in its order. They take nearly as long as loom does, and get
+    /// the limits on time and executions anew. If some are left, `Orders` follows.
     LoomSchedules {
-        /// loom gives up at the first execution that has more.
+        /// How many to run at most.
+        most: u64,
+        /// As loom's. They end at the first that has more, since loom gives up there.
         max_branches: usize,
     },
 }
