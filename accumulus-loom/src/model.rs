@@ -11,8 +11,8 @@ use accumulus_checker::check::{
 
 use crate::{lazy_static, leaks};
 
-/// More than loom runs in ten seconds. With no limit, a test whose search is over at once, such as five
-/// threads with one add each, would go on for hours.
+/// More than loom runs in ten seconds. With no limit, a test that is too large for loom would be too
+/// large here, however soon its search is over.
 const SCHEDULES_WITH_NO_BOUND: u64 = 300_000;
 
 /// Runs `test` in every execution that the memory model allows.

@@ -5,7 +5,7 @@
 //! between two orders proves that they share something else, such as an import that was not
 //! swapped. A difference on real threads shows std's thread-locals. Only some graphs are run again,
 //! so this can miss such state. It never accuses code that has none. Where such state is allowed,
-//! `search::orders` looks further.
+//! `search::orders` and `search::loom_schedules` look further.
 
 use rustc_hash::FxHashSet;
 

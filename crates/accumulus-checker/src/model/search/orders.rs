@@ -41,7 +41,7 @@ pub(super) fn search<T: Ord + Send + 'static>(
     };
     let share =
         found.counts.runs() / RUNS_PER_ORDER + LEAST_STEPS.div_ceil(found.most_steps) as u64;
-    let orders = || Levels::up_to(whole, Reduction::Orders);
+    let orders = || Levels::of_orders(whole);
     match run(model, first, found, share, orders)? {
         Some(limit @ (Limit::FirstViolation | Limit::Hang)) => found.note_limit(limit),
         Some(_) => _ = found.assumptions.insert(Assumption::OrdersAlike),

@@ -23,12 +23,16 @@ impl Levels {
         (!searches.is_empty()).then_some(Self(searches))
     }
 
-    /// One preemption and one stale read, and then `whole` itself.
-    pub(crate) fn up_to(whole: Budget, reduction: Reduction) -> Self {
+    /// The orders with one preemption and one stale read, and then those within `whole`.
+    pub(crate) fn of_orders(whole: Budget) -> Self {
         let is_large = whole.preemptions.is_none_or(|most| most > 1);
         let first = is_large.then(|| Budget::level(1).min(whole));
         let budgets = [whole].into_iter().chain(first);
-        Self(budgets.map(|it| Bounded::new(it, reduction)).collect())
+        Self(
+            budgets
+                .map(|it| Bounded::new(it, Reduction::Orders))
+                .collect(),
+        )
     }
 }
 
