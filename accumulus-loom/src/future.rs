@@ -42,8 +42,8 @@ impl AtomicWaker {
     /// Keeps `waker` in the place of the last.
     #[track_caller]
     pub fn register(&self, waker: Waker) {
-        // Dropped after the lock is released, as that may run any code.
-        let _old = self.slot().replace(waker);
+        // As in loom, a wake waits until the last one is dropped.
+        *self.slot() = Some(waker);
     }
 
     /// As [`register`](Self::register), with a clone.
