@@ -4,6 +4,7 @@
 
 mod bounds;
 mod like_loom;
+mod schedules;
 mod std_state;
 mod turns;
 

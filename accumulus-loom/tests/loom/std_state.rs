@@ -87,14 +87,14 @@ fn a_search_says_so_if_it_has_left_some_orders_untried() {
         let report = Program::new(move || twice(store)).config(config).run();
         let search = &report.findings()[0];
         assert_eq!(search.verdict(), Verdict::Holds);
-        ["orders of running", "schedules after its first 10"]
+        ["orders of running", "schedules were cut short"]
             .map(|words| search.assumptions().iter().any(|it| it.contains(words)))
     };
     let loom = |most, max_branches| FollowUp::LoomSchedules { most, max_branches };
     assert_eq!(assumed(1, FollowUp::Orders), [false, false]);
     assert_eq!(assumed(5, FollowUp::Orders), [true, false]);
     assert_eq!(assumed(5, loom(u64::MAX, 1000)), [false, false]);
-    assert_eq!(assumed(5, loom(u64::MAX, 5)), [true, false]);
+    assert_eq!(assumed(5, loom(u64::MAX, 5)), [true, true]);
     assert_eq!(assumed(5, loom(10, 1000)), [true, true]);
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
 
 use super::event::id::ThreadId;
-use super::rt::context::try_with;
+use super::rt::context::{has_points_of_loom, try_with};
 use super::thread::token::Parker;
 
 /// Polls `future` until it is ready, and sleeps whenever it is not.
@@ -25,16 +25,14 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending if alarm.has_woken_itself.swap(false, Relaxed) && !waits_as_in_loom() => {
+            Poll::Pending
+                if alarm.has_woken_itself.swap(false, Relaxed) && !has_points_of_loom() =>
+            {
                 alarm.token.take_own(Location::caller())
             }
             Poll::Pending => alarm.token.park(),
         }
     }
-}
-
-fn waits_as_in_loom() -> bool {
-    try_with(|state| state.rules.has_points_of_loom()) == Some(true)
 }
 
 fn model_thread() -> Option<ThreadId> {

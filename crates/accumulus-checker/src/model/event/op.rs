@@ -67,6 +67,8 @@ pub(crate) enum Point {
     /// Of an `Arc`. A clone conflicts only with a look at the count.
     Clone,
     Count,
+    /// It conflicts with the other receives on the channel whose object is its first operand.
+    Receive,
     /// It conflicts with the other points of its object, or else with the join of its thread.
     Other,
 }

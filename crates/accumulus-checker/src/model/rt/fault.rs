@@ -145,9 +145,6 @@ pub(crate) enum Assumption {
     UnseenOrder,
     #[error("state outside the model does no harm in the orders of running that were not tried")]
     OrdersAlike,
-    #[error(
-        "neither state outside the model nor the turns of a wait do harm in loom's schedules after \
-         its first {0}"
-    )]
-    LaterSchedules(u64),
+    #[error("loom's own schedules were cut short, and the rest would show nothing new")]
+    LaterSchedules,
 }

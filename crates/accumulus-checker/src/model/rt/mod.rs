@@ -36,9 +36,10 @@ mod stack;
 pub(crate) mod state;
 pub(crate) mod statics;
 pub(crate) mod step;
+pub(crate) mod stray_wakes;
 pub(crate) mod threads;
 pub(crate) mod time;
 
-pub(crate) use context::is_checking;
+pub(crate) use context::{has_points_of_loom, is_checking};
 pub(crate) use perform::perform;
 pub(crate) use poison::unpoisoned;

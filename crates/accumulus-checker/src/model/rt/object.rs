@@ -121,6 +121,11 @@ impl Drop for Id {
 pub(crate) struct Word(pub(super) ObjectId);
 
 impl Word {
+    /// Its object, as an operand.
+    pub(crate) fn to_bits(self) -> u64 {
+        self.0.index() as u64
+    }
+
     /// An object that has no [`Id`], and lives as long as the execution.
     pub(crate) fn new(fresh: Fresh) -> Self {
         with(|state| {

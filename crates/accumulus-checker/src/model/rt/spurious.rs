@@ -40,6 +40,17 @@ pub(crate) fn ends_wait(site: Site) -> bool {
     happens(site, Chance::default())
 }
 
+/// As [`ends_wait`], for a wait that loom may end so.
+pub(super) fn ends_wait_in_loom(site: Site) -> bool {
+    let chance = Chance {
+        object: None,
+        is_due: true,
+        is_free: true,
+        is_in_loom: true,
+    };
+    happens(site, chance)
+}
+
 /// As [`ends_wait`], for `park`. It costs no preemption.
 pub(crate) fn ends_park(site: Site) -> bool {
     let chance = Chance {

@@ -193,6 +193,9 @@ pub(crate) struct Thread {
     pub(super) spurious_run: Option<SpuriousRun>,
     /// The parkers from which it has returned for no reason.
     pub(super) left_parkers: Vec<ObjectId>,
+    /// See [`stray_wakes`](super::stray_wakes).
+    pub(super) has_stray_wake: bool,
+    pub(super) sleeps_on: Option<ObjectId>,
     /// Whether any of its weak exchanges has failed for no reason, and whether the last one did.
     pub(super) has_failed_exchange: bool,
     pub(super) has_failed_last_exchange: bool,

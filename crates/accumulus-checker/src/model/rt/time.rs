@@ -118,6 +118,10 @@ impl Timer {
         self.is_short
     }
 
+    pub(crate) fn can_run_out(self) -> bool {
+        self.can_run_out || self.is_short
+    }
+
     pub(crate) fn give_way(self) {
         loops::hint();
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::findings::Found;
 use super::follow_up;
 use super::plan::{FollowUp, ModelFn, Plan};
-use crate::model::engine::loom_schedules::LoomSchedules;
+use crate::model::engine::loom_schedules::{Limits, LoomSchedules};
 use crate::model::event::visible::Visible;
 use crate::model::rt::fault::{Assumption, Limit};
 
@@ -30,22 +30,21 @@ pub(super) fn run<T: Ord + Send + 'static>(
     };
     let mut plan = Plan {
         deadline: Instant::now() + time,
-        most_executions: most.min(first.most_executions),
+        most_executions: u64::MAX,
         observer: first.loom_observer.clone(),
         ..follow_up::plan(first)
     };
     plan.rules.visible.insert(Visible::LoomPoints);
-    let engine = || LoomSchedules::new(budget.preemptions, max_branches);
-    let runs_before = found.counts.reruns;
-    let (limit, _) = follow_up::run(model, plan, found, engine);
+    let limits = Limits {
+        preemptions: budget.preemptions,
+        branches: max_branches,
+        schedules: most.min(first.most_executions),
+    };
+    let (limit, _) = follow_up::run(model, plan, found, || LoomSchedules::new(limits));
     match &limit {
         Some(Limit::FirstViolation | Limit::Hang) => found.limit.clone_from(&limit),
-        // loom gives up there too, and so has no verdict to match.
-        None | Some(Limit::Steps(_) | Limit::Threads(_)) => {}
-        Some(_) => {
-            let runs = found.counts.reruns - runs_before;
-            found.assumptions.insert(Assumption::LaterSchedules(runs));
-        }
+        None => {}
+        Some(_) => _ = found.assumptions.insert(Assumption::LaterSchedules),
     }
     limit.is_none()
 }

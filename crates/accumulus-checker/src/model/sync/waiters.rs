@@ -10,7 +10,7 @@ use crate::model::event::op::{Awaits, Class, Effect, Method, Point, Rule, StepKi
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
-use crate::model::rt::{marks, spurious};
+use crate::model::rt::{self, marks, spurious, stray_wakes};
 
 /// Set while `notify_one` chooses among the waiters.
 const CHOOSING: u64 = 1;
@@ -74,8 +74,17 @@ impl Waiters {
     pub(in crate::model) fn wait(self, site: Site, unlock: impl FnOnce()) {
         match spurious::ends_wait(site) {
             true => unlock(),
+            false if rt::has_points_of_loom() => self.wait_as_in_loom(site, unlock),
             false => self.wait_until_notified(site, unlock),
         }
+    }
+
+    fn wait_as_in_loom(self, site: Site, unlock: impl FnOnce()) {
+        let signal = Word::new(Fresh::chain(0));
+        let ticket = self.enqueue(Some(signal), site);
+        unlock();
+        stray_wakes::sleep(signal, site, || _ = signal.call(&SLEEP, 0, site));
+        (self.0).beside(|queue: &mut Queue| queue.waiters.retain(|it| it.0 != ticket));
     }
 
     /// A wait that never ends spuriously.
@@ -95,6 +104,9 @@ impl Waiters {
     ) -> bool {
         if spurious::ends_wait(site) {
             unlock();
+            return false;
+        } else if rt::has_points_of_loom() && !Timer::start(timeout).can_run_out() {
+            self.wait_as_in_loom(site, unlock);
             return false;
         }
         self.wait_until_notified_or_timed_out(timeout, site, unlock)

@@ -8,8 +8,8 @@ use super::token;
 use crate::model::event::order::Site;
 use crate::model::event::visible::Visible;
 use crate::model::rt::context::{try_with, with};
-use crate::model::rt::marks;
 use crate::model::rt::object::{Fresh, Word};
+use crate::model::rt::{marks, stray_wakes};
 
 /// As [`std::thread::Thread`].
 #[derive(Clone, Debug)]
@@ -73,7 +73,10 @@ impl Thread {
     pub fn unpark(&self) {
         match &self.0 {
             Inner::Std(thread) => thread.unpark(),
-            Inner::Model { token, .. } => token::give(*token, Some(Location::caller())),
+            Inner::Model { id, token, .. } => {
+                token::give(*token, Some(Location::caller()));
+                stray_wakes::note_unpark(*id);
+            }
         }
     }
 }
@@ -109,6 +112,7 @@ pub fn park() {
                 }
             });
             token::take(token, Some(Location::caller()));
+            stray_wakes::note_park();
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::event::order::Order::{Acquire, Relaxed, Release};
 use crate::model::event::order::Site;
 use crate::model::rt::object::{Fresh, Id, Word};
 use crate::model::rt::time::Timer;
-use crate::model::rt::{loops, perform, spurious, unpoisoned};
+use crate::model::rt::{loops, perform, spurious, stray_wakes, unpoisoned};
 
 const TAKE: Method = Method::new(
     "park",
@@ -121,8 +121,8 @@ impl Parker {
 
     pub(in crate::model) fn give(&self, site: Option<Site>) {
         if let Some(word) = self.word() {
-            perform(word.op(&NOTIFY, site));
-            return;
+            let was_given = perform(word.op(&NOTIFY, site)) == 1;
+            return stray_wakes::note_notification(word, was_given);
         }
         *unpoisoned(&self.is_given) = true;
         self.given.notify_one();

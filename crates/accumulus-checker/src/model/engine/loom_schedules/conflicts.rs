@@ -16,15 +16,16 @@ type Accesses = [Option<Access>; 3];
 /// What a write conflicts with. For an `Arc`, that is a drop.
 const RIVAL: usize = 0;
 const CHANGE: usize = 1;
-/// A look at the count of an `Arc`.
-const COUNT: usize = 2;
+/// A look at the count of an `Arc`, or a receive on a channel.
+const LOOK: usize = 2;
 
 /// The kind of access that a step conflicts with, and the kinds that it is one of.
 fn kinds(point: Point) -> (usize, &'static [usize]) {
     match point {
         Point::Load => (CHANGE, &[RIVAL]),
-        Point::Clone => (COUNT, &[CHANGE]),
-        Point::Count => (CHANGE, &[COUNT]),
+        Point::Clone => (LOOK, &[CHANGE]),
+        Point::Count => (CHANGE, &[LOOK]),
+        Point::Receive => (LOOK, &[LOOK]),
         _ => (RIVAL, &[RIVAL, CHANGE]),
     }
 }
@@ -77,6 +78,9 @@ impl Conflicts {
     #[inline]
     fn accesses(&mut self, thread: ThreadId, op: &Op) -> &mut Accesses {
         match (op.object, op.method.class) {
+            _ if matches!(op.method.point, Some(Point::Receive)) => {
+                self.objects.entry(ObjectId::new(op.operands[0] as usize))
+            }
             (Some(object), _) => self.objects.entry(object),
             (None, Class::Join) => &mut self.ends[op.joined().index()],
             (None, _) => &mut self.ends[thread.index()],

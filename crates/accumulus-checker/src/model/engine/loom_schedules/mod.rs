@@ -7,7 +7,7 @@
 //! switches that a bound needs (Coons, Musuvathi and McKinley, 2013).
 //!
 //! It is no search in its own right, since it also leaves out all that loom leaves out. Where loom
-//! does what the memory model or std forbids, this does not follow, but it tries each switch that
+//! does what the memory model or std forbids, this does not follow, but it tries switches that
 //! such a run could lead loom to. It gives up where loom does.
 
 mod clock;
@@ -26,22 +26,37 @@ use path::Path;
 use reads::Reads;
 use run::{Run, Stop};
 
+/// Guesses can outnumber loom's own runs a thousand times. They get so many, and one more for each.
+const LEAST_GUESSES: u64 = 1000;
+
+/// As loom's `preemption_bound`, `max_branches` and `max_permutations`.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub(crate) preemptions: Option<u8>,
+    pub(crate) branches: usize,
+    pub(crate) schedules: u64,
+}
+
 pub(crate) struct LoomSchedules {
+    limits: Limits,
     path: Path,
     reads: Reads,
-    most_branches: usize,
+    /// The runs so far that loom makes too, and those with a guess.
+    schedules: u64,
+    guesses: u64,
     has_finished: bool,
-    /// The events in the last run, as a guess for the next.
+    /// The events in the last run, for the room that the next may need.
     last_length: usize,
 }
 
 impl LoomSchedules {
-    /// The arguments are loom's `preemption_bound` and `max_branches`.
-    pub(crate) fn new(preemptions: Option<u8>, most_branches: usize) -> Self {
+    pub(crate) fn new(limits: Limits) -> Self {
         Self {
-            path: Path::new(preemptions),
+            limits,
+            path: Path::new(limits.preemptions),
             reads: Reads::default(),
-            most_branches,
+            schedules: 0,
+            guesses: 0,
             has_finished: false,
             last_length: 0,
         }
@@ -51,16 +66,39 @@ impl LoomSchedules {
         let mut execution = host.begin();
         execution.state().graph.reserve(self.last_length);
         let (path, reads) = (&mut self.path, &mut self.reads);
-        let result = Run::new(&mut execution, path, reads, self.most_branches).go_to_end();
-        if result == Err(Stop::Diverged) {
+        let result = Run::new(&mut execution, path, reads, self.limits.branches).go_to_end();
+        let is_guess = self.path.is_guess();
+        self.schedules += u64::from(!is_guess);
+        self.guesses += u64::from(is_guess);
+        let limit = match result {
+            Err(Stop::TooManyBranches) => Some(Limit::Steps(self.limits.branches)),
+            Err(Stop::TooManyThreads) => Some(Limit::Threads(clock::MOST_THREADS)),
+            _ => None,
+        };
+        let has_left_out = self.advance(is_guess && limit.is_some());
+        if has_left_out || result == Err(Stop::Diverged) {
             (execution.state().assumptions).insert(Assumption::OrdersAlike);
         }
         self.last_length = host.end(execution, engine::Run::Allowed).events.len();
-        match result {
-            Err(Stop::TooManyBranches) => host.limit(Limit::Steps(self.most_branches)),
-            Err(Stop::TooManyThreads) => host.limit(Limit::Threads(clock::MOST_THREADS)),
-            _ => self.has_finished = !self.path.advance(),
+        if let Some(limit) = limit.filter(|_| !is_guess) {
+            host.limit(limit);
+        } else if !self.has_finished && self.schedules >= self.limits.schedules {
+            host.limit(Limit::Executions(self.schedules));
         }
+    }
+
+    /// Goes on to the next path. Returns whether it has abandoned a guess on the way.
+    fn advance(&mut self, abandons_guess: bool) -> bool {
+        let mut has_abandoned = abandons_guess;
+        if abandons_guess {
+            self.path.abandon_guess();
+        }
+        self.has_finished = !self.path.advance();
+        while self.path.is_guess() && self.guesses >= LEAST_GUESSES + self.schedules {
+            self.path.abandon_guess();
+            (self.has_finished, has_abandoned) = (!self.path.advance(), true);
+        }
+        has_abandoned
     }
 }
 

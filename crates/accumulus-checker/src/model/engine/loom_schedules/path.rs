@@ -1,10 +1,14 @@
 //! The choices of the current run, and the others that are still to be tried in their places.
+//!
+//! A *guess* is a switch that loom may or may not try: it may come upon a race in a run that is
+//! forbidden here. A guess is tried after loom's own choices, and all that follows it is a guess too.
+//! So the runs that have none are just loom's, whatever becomes of the rest.
 
 use crate::model::event::id::ThreadId;
 
 /// A set of threads, with a bit for each.
 pub(super) type Threads = u8;
-pub(super) const ALL: Threads = Threads::MAX;
+const ALL: Threads = Threads::MAX;
 
 pub(super) fn only(thread: ThreadId) -> Threads {
     1 << thread.index()
@@ -19,9 +23,11 @@ struct Switch {
     spent: u8,
     /// The threads that are not blocked.
     enabled: Threads,
-    /// Those of them that could still be chosen, and those that a race has asked for.
+    /// Those of them that could still be chosen.
     untried: Threads,
+    /// Those that a race has asked for, and those that are only guesses.
     wanted: Threads,
+    guessed: Threads,
     /// The switch at which the thread that ran before it began its turn.
     last_turn: Option<usize>,
 }
@@ -44,6 +50,7 @@ pub(super) struct Path {
     /// How many of each the run has made.
     switches_made: usize,
     picks_made: usize,
+    first_guess: Option<usize>,
 }
 
 impl Path {
@@ -54,6 +61,7 @@ impl Path {
             picks: Vec::new(),
             switches_made: 0,
             picks_made: 0,
+            first_guess: None,
         }
     }
 
@@ -80,6 +88,7 @@ impl Path {
             enabled,
             untried: runnable & !only(first),
             wanted: 0,
+            guessed: 0,
             last_turn: last.map(|_| self.start_of_turn(self.switches.len() - 1)),
         });
     }
@@ -128,17 +137,43 @@ impl Path {
         Ok(taken)
     }
 
-    /// Has `threads` tried at switch `at`, where the step was made that their next ones race with. If
-    /// one was blocked there, any other may be what frees it.
-    pub(super) fn reverse_race(&mut self, at: usize, threads: Threads) {
+    /// Has `thread` tried at switch `at`, where the step was made that its next one races with.
+    pub(super) fn reverse_race(&mut self, at: usize, thread: ThreadId) {
+        self.ask_for(at, only(thread), self.is_guess());
+    }
+
+    /// The same for any thread, as a guess.
+    pub(super) fn guess_race(&mut self, at: usize) {
+        self.ask_for(at, ALL, true);
+    }
+
+    fn ask_for(&mut self, at: usize, threads: Threads, is_guess: bool) {
         // Under a bound that may cost too much, where to take the whole turn from the other does not.
         let turn = self.switches[at].last_turn.filter(|_| self.bound.is_some());
         for at in turn.into_iter().chain([at]) {
             let switch = &mut self.switches[at];
-            if Some(switch.spent) != self.bound {
-                let are_enabled = threads & !switch.enabled == 0;
-                switch.wanted |= switch.untried & if are_enabled { threads } else { ALL };
+            // If one was blocked there, any other may be what frees it.
+            let threads = match threads & !switch.enabled {
+                _ if Some(switch.spent) == self.bound => 0,
+                0 => threads,
+                _ => ALL,
+            };
+            match is_guess {
+                true => switch.guessed |= threads,
+                false => switch.wanted |= threads,
             }
+        }
+    }
+
+    pub(super) fn is_guess(&self) -> bool {
+        self.first_guess.is_some()
+    }
+
+    /// Leaves out all that follows the first guess.
+    pub(super) fn abandon_guess(&mut self) {
+        if let Some(first) = self.first_guess {
+            self.switches.truncate(first + 1);
+            self.picks.retain(|it| it.after <= first);
         }
     }
 
@@ -153,14 +188,23 @@ impl Path {
                     return true;
                 }
                 self.picks.pop();
-            } else if let Some(switch) = self.switches.last_mut().filter(|it| it.wanted != 0) {
-                switch.chosen = ThreadId::new(switch.wanted.trailing_zeros() as usize);
-                switch.wanted &= !only(switch.chosen);
+                continue;
+            }
+            let Some(switch) = self.switches.last_mut() else {
+                return false;
+            };
+            self.first_guess.take_if(|first| *first == switches - 1);
+            let mut due = switch.untried & switch.wanted;
+            if due == 0 {
+                due = switch.untried & switch.guessed;
+                self.first_guess = self.first_guess.or((due != 0).then_some(switches - 1));
+            }
+            if due != 0 {
+                switch.chosen = ThreadId::new(due.trailing_zeros() as usize);
                 switch.untried &= !only(switch.chosen);
                 return true;
-            } else if self.switches.pop().is_none() {
-                return false;
             }
+            self.switches.pop();
         }
     }
 }

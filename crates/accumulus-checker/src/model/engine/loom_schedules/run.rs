@@ -3,7 +3,7 @@
 
 use super::clock::{Clock, MOST_THREADS};
 use super::conflicts::Conflicts;
-use super::path::{ALL, Diverged, Path, Threads, only};
+use super::path::{Diverged, Path, Threads, only};
 use super::reads::Reads;
 use super::stores::Stores;
 use crate::model::event::graph::Source;
@@ -185,19 +185,19 @@ impl<'a> Run<'a> {
         })?;
         drop(state);
         if has_refused {
-            self.reverse_open_races();
+            self.guess_open_races();
         }
         Ok(self.readable[taken.ok_or(Stop::Forbidden)?])
     }
 
     /// For where loom goes on with a run that is forbidden. The races that it finds there can lead it
-    /// to runs that are allowed, so this takes it to find all that it could.
+    /// to runs that are allowed, so each that it could find is a guess.
     #[cold]
-    fn reverse_open_races(&mut self) {
+    fn guess_open_races(&mut self) {
         let state = self.execution.state();
         let threads = state.threads.ids().filter(|&it| !state.has_ended(it));
         for switch in threads.flat_map(|it| self.conflicts.open_races(it)) {
-            self.path.reverse_race(switch, ALL);
+            self.path.guess_race(switch);
         }
     }
 
@@ -221,8 +221,8 @@ impl<'a> Run<'a> {
             return Err(Stop::Diverged);
         } else if (state.threads[next].pending).is_some_and(|op| state.is_blocked(&op)) {
             drop(state);
-            self.path.reverse_race(self.path.last_switch(), ALL);
-            self.reverse_open_races();
+            self.path.guess_race(self.path.last_switch());
+            self.guess_open_races();
             return Err(Stop::Forbidden);
         }
         Ok(true)
@@ -236,7 +236,7 @@ impl<'a> Run<'a> {
             enabled |= only(thread) * Threads::from(self.is_enabled(state, thread));
             let race = |op: Op| self.conflicts.race(thread, &op, op.method.point?);
             if let Some(switch) = it.pending.and_then(race) {
-                self.path.reverse_race(switch, only(thread));
+                self.path.reverse_race(switch, thread);
             }
         }
         let runnable = enabled & !(only(self.current) * Threads::from(self.gives_way));

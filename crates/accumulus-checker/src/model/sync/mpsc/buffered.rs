@@ -82,7 +82,7 @@ static TAKE: Method = Method::new(
 .ordered(SeqCst, Relaxed)
 .or_else("find nothing on", StepKind::Load)
 .awaiting(Awaits::News)
-.at(Point::Other);
+.at(Point::Receive);
 static DISCARD: Method = Method::hidden(Class::Read(|slot, _| match slot {
     EMPTY => Effect::Wait,
     _ => Effect::Write(ABANDONED),
@@ -103,6 +103,8 @@ static FIND_ROOM: Method = Method::new(
 .ordered(Acquire, Acquire)
 .awaiting(Awaits::News);
 
+/// loom's receiver receives what is left when it is dropped.
+static DRAIN: Method = Method::new("", StepKind::Note, Class::Note).at(Point::Receive);
 static FENCE: Method = Method::hidden(Class::Fence).ordered(SeqCst, SeqCst);
 
 /// std has one before each look at the other end's count.
@@ -205,9 +207,9 @@ impl<T> Buffered<T> {
         }
         let found = match long {
             Some(timer) => timer
-                .wait(slot.op(&TAKE, Some(site)))
+                .wait(slot.op(&TAKE, Some(site)).with(self.tail.to_bits()))
                 .ok_or(TryRecvError::Empty)?,
-            None => slot.call(&TAKE, 0, site),
+            None => slot.call(&TAKE, self.tail.to_bits(), site),
         };
         if found == FULL {
             self.slots().head += 1;
@@ -234,6 +236,9 @@ impl<T> Buffered<T> {
         for number in head..tail {
             let has_room = self.capacity.is_none_or(|room| number - head < room);
             let method = if has_room { &DISCARD } else { &ABANDON };
+            if rt::has_points_of_loom() {
+                rt::perform(Op::new(&DRAIN, None).with(self.tail.to_bits()));
+            }
             rt::perform(self.slot(number).op(method, None));
             drop(self.remove(number));
         }
