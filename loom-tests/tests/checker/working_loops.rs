@@ -8,7 +8,7 @@ use accumulus::model::hint::spin_loop;
 use accumulus::model::sync::Mutex;
 use accumulus::model::sync::atomic::{AtomicBool, AtomicU64};
 use accumulus::model::thread;
-use loom_tests::{race, violation};
+use loom_tests::{race, violation, weak_outcomes};
 
 /// Adds 1, unless it fails `budget` times. Returns how often it failed.
 fn add(total: &Mutex<u64>, budget: Option<usize>) -> usize {
@@ -212,4 +212,18 @@ fn threads_that_hand_work_back_and_forth_hang_only_if_one_stops_passing_it() {
     let cause = report.findings()[0].cause();
     assert_eq!(cause, Some(Cause::Length), "{report}");
     assert!(violation(Completes, &program(3)).starts_with("Hang"));
+}
+
+/// The second add looks like a poll, and the second wait like one more turn of the first.
+#[test]
+fn two_waits_in_a_row_are_ended_by_a_loop_of_adds() {
+    let wait = |count: &AtomicU64| loop {
+        match count.load(Acquire) {
+            0 => spin_loop(),
+            seen => return seen,
+        }
+    };
+    let add = |count: &AtomicU64| (0..2).for_each(|_| _ = count.fetch_add(1, Release));
+    let seen = weak_outcomes(move || race(add, |count| [count; 2].map(wait)).1);
+    assert_eq!(seen, [[1, 1], [1, 2], [2, 2]]);
 }

@@ -176,27 +176,47 @@ impl State {
     }
 
     fn is_news(&self, store: Source, reader: ThreadId) -> bool {
-        (self.graph.store(store)).is_none_or(|store| store.thread != reader && !self.is_poll(store))
+        (self.graph.store(store))
+            .is_none_or(|store| store.thread != reader && self.poll_of(store).is_none())
     }
 
-    /// Whether `store` ends a turn that has repeated for longer than its loop is known to last.
-    fn is_poll(&self, store: &Event) -> bool {
-        let events = &self.graph.events;
-        let back = || {
-            let all = std::iter::successors(Some(store), |it| Some(&events[it.previous?]));
-            all.filter(|it| it.kind != Kind::Attempt)
-        };
+    /// `last`, and the steps of its thread before it.
+    fn back_from<'a>(&'a self, last: &'a Event) -> impl Iterator<Item = &'a Event> {
+        let all = std::iter::successors(Some(last), |it| Some(&self.graph.events[it.previous?]));
+        all.filter(|it| it.kind != Kind::Attempt)
+    }
+
+    /// If `store` ends a turn that has repeated for longer than its loop is known to last, the key of
+    /// that loop and the length of a turn.
+    fn poll_of(&self, store: &Event) -> Option<(u64, usize)> {
+        let back = || self.back_from(store);
         let earlier = back().enumerate().take(MOST_EVENTS_PER_POLL).skip(1);
         let turns = earlier.filter(|&(turn, it)| self.is_alike(store, it, turn));
-        turns.take(MOST_CALLS_PER_TURN).any(|(turn, _)| {
-            let needed = turn + self.rules.unrolling(key_of(back().take(turn)));
+        turns.take(MOST_CALLS_PER_TURN).find_map(|(turn, _)| {
+            let key = key_of(back().take(turn));
+            let needed = turn + self.rules.unrolling(key);
             let pairs = back().zip(back().skip(turn)).take(needed);
-            store.index as usize > turn + needed
+            let is_poll = store.index as usize > turn + needed
                 && !back()
                     .take(turn)
                     .any(|it| it.op.method.awaits == Awaits::News)
-                && pairs.take_while(|(a, b)| self.is_alike(a, b, turn)).count() == needed
+                && pairs.take_while(|(a, b)| self.is_alike(a, b, turn)).count() == needed;
+            is_poll.then_some((key, turn))
         })
+    }
+
+    /// As [`poll_of`](Self::poll_of), for another thread's store that gave a new value to the turn
+    /// which ends with `last`.
+    pub(crate) fn poll_with_new_value(&self, last: EventId, turn: usize) -> Option<(u64, usize)> {
+        let back = || self.back_from(&self.graph.events[last]);
+        let pairs = back().zip(back().skip(turn)).take(turn);
+        (pairs.filter(|(now, before)| now.is_read() && now.value != before.value))
+            .filter_map(|(now, _)| {
+                self.graph
+                    .store(now.source)
+                    .filter(|it| it.thread != now.thread)
+            })
+            .find_map(|store| self.poll_of(store))
     }
 
     /// The thread's last turn, with the value that each load or choice would go on giving.

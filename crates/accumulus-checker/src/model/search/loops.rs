@@ -77,7 +77,7 @@ impl SoloRuns {
                 false if self.count <= NEXT_SOLO_RUNS && !is_brief => NEXT_SOLO_RUN,
                 false => LATER_SOLO_RUN,
             };
-            if let found @ Some(_) = try_alone(runner, &state.graph, it, fuel, is_news) {
+            if let found @ Some(_) = try_alone(runner, state, it, fuel, is_news) {
                 self.loops.remove(&name);
                 return found;
             }
@@ -142,12 +142,13 @@ fn up_to<T: Send + 'static>(
 
 fn try_alone<T: Send + 'static>(
     runner: &Runner<T>,
-    graph: &Graph,
+    state: &State,
     it: &Stopped,
     fuel: (usize, usize),
     is_news: IsNews<'_, T>,
 ) -> Option<Discovery<T>> {
     let (Stopped { stopped, .. }, alone) = (*it, std::slice::from_ref(it));
+    let graph = &state.graph;
     let mut execution = up_to(runner, graph, alone)?;
     let thread = execution.state().graph.events.last()?.thread;
     let left_after = execution.run_alone(thread, stopped, fuel);
@@ -165,7 +166,15 @@ fn try_alone<T: Send + 'static>(
     match left_after.map(|events| stopped.quiet + events) {
         // To come to that end, the search would try every shorter number of turns first.
         Some(needed) if needed > most || is_wrong && needed > MAX_UNROLLING => Some(too_long),
-        Some(needed) => Some(follow(needed)),
+        Some(needed) => {
+            // If a store that was taken for a poll has ended a wait, to follow the wait for longer only
+            // moves that end. The loop of the store has to be followed too.
+            let poll = state.poll_with_new_value(it.last, stopped.turn);
+            let longer = |(key, turn)| (key, runner.rules.unrolling(key) + turn);
+            let poll = poll.filter(|_| unrolling > 0).map(longer);
+            let loops = poll.into_iter().chain([(stopped.key, needed)]).collect();
+            Some(Discovery::Refinement(Refinement::Unrolling(loops)))
+        }
         None if is_wrong => {
             let rounds = 1..=fuel.1.min(most / 2 / stopped.turn);
             let shown = take_turns(runner, graph, alone, rounds, is_news);
