@@ -3,17 +3,23 @@
 //! A graph has each object's stores in one order, where loom leaves open what no thread has seen. So
 //! a store goes last when it is made, and the order is changed once a read needs another.
 
+use rustc_hash::FxHashSet;
+
 use crate::model::engine::graph::seq_cst;
 use crate::model::engine::picks::{is_consistent, is_seq_cst, is_seq_cst_fence, writes};
 use crate::model::engine::replayer::may_read;
 use crate::model::event::graph::{Event, Graph, Kind, Source};
 use crate::model::event::id::{EventId, ThreadId};
-use crate::model::event::op::Op;
+use crate::model::event::op::{Op, mix};
 use crate::model::rc11;
+
+const MOST_REMEMBERED: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Reads {
     seq_cst: seq_cst::Checker,
+    /// The hashes of recent reads that `SeqCst` allows. Each run repeats most of the last one's.
+    consistent: FxHashSet<u64>,
 }
 
 impl Reads {
@@ -43,9 +49,9 @@ impl Reads {
         }
         let is_bound =
             |it: &Event| is_seq_cst_fence(&it.op) || reordered.is_some() && is_seq_cst(&it.op);
-        let so_far = (reordered.as_ref().unwrap_or(graph), graph.events.len());
+        let so_far = reordered.as_ref().unwrap_or(graph);
         if !(is_seq_cst(op) || graph.events.iter().any(is_bound))
-            || is_consistent(&mut self.seq_cst, so_far, (thread, op), store)
+            || self.is_consistent(so_far, thread, op, store)
         {
             reordered.into_iter().for_each(|it| *graph = it);
             return true;
@@ -55,6 +61,41 @@ impl Reads {
             && has_concurrent_stores(graph)
             && may_read(graph, thread, op, store)
     }
+
+    fn is_consistent(&mut self, graph: &Graph, thread: ThreadId, op: &Op, store: Source) -> bool {
+        let (hash, length) = (hash_of_read(graph, thread, op, store), graph.events.len());
+        let is_consistent = self.consistent.contains(&hash)
+            || is_consistent(&mut self.seq_cst, (graph, length), (thread, op), store);
+        if self.consistent.len() == MOST_REMEMBERED {
+            self.consistent.clear();
+        }
+        self.consistent.extend(is_consistent.then_some(hash));
+        is_consistent
+    }
+}
+
+/// Of all that the memory model asks about, in `graph` and in the read.
+fn hash_of_read(graph: &Graph, thread: ThreadId, op: &Op, store: Source) -> u64 {
+    let access = |thread: ThreadId, op: &Op, source: Source| {
+        let object = op.object.map_or(0, |it| it.index() + 1);
+        let source = source.event().map_or(0, |it| it.index() + 1);
+        [
+            thread.index(),
+            op.orders.0 as usize,
+            op.orders.1 as usize,
+            object,
+            source,
+        ]
+    };
+    let absorb = |hash, part: usize| mix(hash, part as u64);
+    let events = graph.events.iter().fold(0, |hash, it| {
+        let parts = access(it.thread, &it.op, it.source).into_iter();
+        parts.chain([it.kind as usize, it.rank]).fold(hash, absorb)
+    });
+    let parts = access(thread, op, store).into_iter();
+    parts
+        .chain([writes(graph, op, store).into()])
+        .fold(events, absorb)
 }
 
 fn has_concurrent_stores(graph: &Graph) -> bool {
