@@ -3,8 +3,7 @@
 //! A test may depend on what no graph records: state in std's types, or the number of turns that a
 //! wait took. Which of its faults loom finds then depends on the order in which loom happens to run
 //! the threads. No reduction is sure to keep that, so this engine makes the same choices as loom, by
-//! the same algorithm: dynamic partial-order reduction (Flanagan and Godefroid, 2005), with the extra
-//! switches that a bound needs (Coons, Musuvathi and McKinley, 2013).
+//! the same algorithm: dynamic partial-order reduction, with the extra switches that a bound needs.
 //!
 //! It is no search in its own right, since it also leaves out all that loom leaves out. Where loom
 //! does what the memory model or std forbids, this does not follow, but it tries switches that
