@@ -52,8 +52,8 @@ pub struct Builder {
     /// Whether to try loads that read a later store. It comes from `ACCUMULUS_LOAD_BUFFERING`.
     /// The default is `false`, as in loom.
     pub load_buffering: bool,
-    /// How many of loom's own schedules follow the search. They show nothing new unless the test keeps
-    /// state in std's types, or counts the turns of a wait. It comes from `ACCUMULUS_LOOM_SCHEDULES`.
+    /// How many of loom's own schedules follow the search. They find faults that the search can miss,
+    /// such as one in std's types or in a count of turns. It comes from `ACCUMULUS_LOOM_SCHEDULES`.
     /// By default all do under a preemption bound, and with no bound the first 300,000.
     pub loom_schedules: Option<u64>,
     /// No effect: there is no limit on threads.

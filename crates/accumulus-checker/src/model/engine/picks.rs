@@ -1,12 +1,15 @@
 //! The ways in which the next event of a thread can turn out, in an execution that is being run.
 
 use super::graph::seq_cst;
-use crate::model::event::graph::{Graph, Kind, Source};
+use crate::model::event::graph::{Event, Graph, Kind, Source};
 use crate::model::event::id::{EventId, ThreadId, ids};
 use crate::model::event::op::{Class, Effect, Method, Op};
 use crate::model::event::order::Order;
 use crate::model::rt::execution::Execution;
 use crate::model::rt::step::Choice;
+
+/// How many stores of an atomic loom keeps.
+pub(super) const LOOM_HISTORY: usize = 7;
 
 /// As a [`Choice`], but it means the same in every run that has come the same way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,4 +122,17 @@ pub(super) fn is_seq_cst(op: &Op) -> bool {
 #[inline]
 pub(super) fn is_seq_cst_fence(op: &Op) -> bool {
     op.orders.0 == Order::SeqCst && matches!(op.method.class, Class::Fence)
+}
+
+/// A hidden one is inside a channel, and loom's channels have none.
+#[inline]
+pub(super) fn is_seq_cst_fence_in_loom(op: &Op) -> bool {
+    is_seq_cst_fence(op) && op.method.step.is_some()
+}
+
+/// Whether the thread that made `store` had not seen the newest store before it.
+#[inline]
+pub(super) fn is_concurrent_store(graph: &Graph, store: &Event) -> bool {
+    let newest = graph.rank(graph.newest_at(store.earlier_access));
+    graph.floor(store.previous(), store.earlier_access) < newest
 }

@@ -16,14 +16,12 @@
 
 use std::iter;
 
-use crate::model::engine::picks::is_seq_cst_fence;
+use crate::model::engine::picks::{LOOM_HISTORY, is_concurrent_store, is_seq_cst_fence_in_loom};
 use crate::model::event::clock::join;
 use crate::model::event::graph::{Event, Graph, Kind, Source};
 use crate::model::event::id::{EventId, IdVec, ObjectId, ThreadId};
 use crate::model::event::op::{Awaits, Class, Effect, Op};
 use crate::model::event::order::Order;
-
-const LOOM_HISTORY: usize = 7;
 
 /// What an execution may still spend. `None` is no bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -121,14 +119,12 @@ impl Prices {
             }
         }
         if event.kind == Kind::Store && event.order != Order::Plain {
-            let newest = graph.rank(graph.newest_at(event.earlier_access));
-            if graph.floor(event.previous(), event.earlier_access) < newest {
+            if is_concurrent_store(graph, event) {
                 self.concurrent_stores
                     .entry(event.object())
                     .get_or_insert(id);
             }
-        } else if is_seq_cst_fence(&event.op) && event.op.method.step.is_some() {
-            // A hidden one is inside a channel, and loom's channels have none.
+        } else if is_seq_cst_fence_in_loom(&event.op) {
             let happened = graph.happened(id);
             self.fenced.resize(happened.len(), 0);
             join(&mut self.fenced, happened);

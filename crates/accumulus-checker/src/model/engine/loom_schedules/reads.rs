@@ -6,7 +6,9 @@
 use rustc_hash::FxHashSet;
 
 use crate::model::engine::graph::seq_cst;
-use crate::model::engine::picks::{is_consistent, is_seq_cst, is_seq_cst_fence, writes};
+use crate::model::engine::picks::{
+    is_concurrent_store, is_consistent, is_seq_cst, is_seq_cst_fence, writes,
+};
 use crate::model::engine::replayer::may_read;
 use crate::model::event::graph::{Event, Graph, Kind, Source};
 use crate::model::event::id::{EventId, ThreadId};
@@ -100,10 +102,7 @@ fn hash_of_read(graph: &Graph, thread: ThreadId, op: &Op, store: Source) -> u64 
 
 fn has_concurrent_stores(graph: &Graph) -> bool {
     let mut stores = graph.events.iter().filter(|it| it.kind == Kind::Store);
-    stores.any(|it| {
-        let newest = graph.rank(graph.newest_at(it.earlier_access));
-        graph.floor(it.previous(), it.earlier_access) < newest
-    })
+    stores.any(|it| is_concurrent_store(graph, it))
 }
 
 /// Ranks that put `store` after all that `reader` has seen, if coherence allows that. What must stay

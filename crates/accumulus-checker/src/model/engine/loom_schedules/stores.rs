@@ -8,14 +8,12 @@
 use std::collections::VecDeque;
 
 use super::clock::Clock;
-use crate::model::engine::picks::is_seq_cst_fence;
+use crate::model::engine::picks::{LOOM_HISTORY, is_seq_cst_fence_in_loom};
 use crate::model::event::graph::{Event, Graph, Source};
 use crate::model::event::id::{EventId, IdVec, ObjectId, ThreadId};
 use crate::model::event::op::{Op, Point};
 use crate::model::event::order::Order;
 use crate::model::rt::state::State;
-
-const HISTORY: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Store {
@@ -47,8 +45,7 @@ impl Stores {
     #[inline]
     pub(super) fn note_plain(&mut self, graph: &Graph, id: EventId) {
         let event = &graph.events[id];
-        // A hidden fence is inside a channel, and loom's channels have none.
-        if is_seq_cst_fence(&event.op) && event.op.method.step.is_some() {
+        if is_seq_cst_fence_in_loom(&event.op) {
             let mut seen = Clock::of(graph.happened(id));
             self.fences.last().inspect(|last| seen.join(&last.1));
             self.fences.push((id, seen));
@@ -122,7 +119,7 @@ impl Stores {
             .filter(|it| it.first_seen.is_reached_by(&seen));
         known.for_each(|it| place.join(&it.place));
         if is_write {
-            if history.len() == HISTORY {
+            if history.len() == LOOM_HISTORY {
                 history.pop_front();
             }
             history.push_back(Store {
