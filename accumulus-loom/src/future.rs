@@ -2,12 +2,13 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::PoisonError;
+use std::sync::{PoisonError, TryLockError};
 use std::task::{Context, Waker};
 
-use accumulus_checker::model::future;
 use accumulus_checker::model::sync::{Arc, Mutex, MutexGuard};
+use accumulus_checker::model::{future, has_points_of_loom};
 
+use crate::thread::yield_now;
 use crate::waker::{Count, counted};
 
 /// Polls `future` until it is ready, and sleeps whenever it is not. A wake-up that is lost is a
@@ -39,11 +40,22 @@ impl AtomicWaker {
         Self::default()
     }
 
-    /// Keeps `waker` in the place of the last.
+    /// Keeps `waker` in the place of the last. If another thread is registering, this may wake
+    /// `waker` and keep nothing.
     #[track_caller]
     pub fn register(&self, waker: Waker) {
+        // Only in loom's schedules is a `take_waker` one step, so that it never makes this fail.
+        let mut slot = match has_points_of_loom().then(|| self.0.try_lock()) {
+            None => self.slot(),
+            Some(Ok(slot)) => slot,
+            Some(Err(TryLockError::Poisoned(poison))) => poison.into_inner(),
+            Some(Err(TryLockError::WouldBlock)) => {
+                waker.wake();
+                return yield_now();
+            }
+        };
         // As in loom, a wake waits until the last one is dropped.
-        *self.slot() = Some(waker);
+        *slot = Some(waker);
     }
 
     /// As [`register`](Self::register), with a clone.

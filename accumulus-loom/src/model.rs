@@ -11,10 +11,6 @@ use accumulus_checker::check::{
 
 use crate::{lazy_static, leaks};
 
-/// More than loom runs in ten seconds. With no limit, a test that is too large for loom would be too
-/// large here, however soon its search is over.
-const SCHEDULES_WITH_NO_BOUND: u64 = 300_000;
-
 /// Runs `test` in every execution that the memory model allows.
 ///
 /// # Panics
@@ -54,7 +50,7 @@ pub struct Builder {
     pub load_buffering: bool,
     /// How many of loom's own schedules follow the search. They find faults that the search can miss,
     /// such as one in std's types or in a count of turns. It comes from `ACCUMULUS_LOOM_SCHEDULES`.
-    /// By default all do under a preemption bound, and with no bound the first 300,000.
+    /// By default all do, so a test that is too large for loom needs a number here.
     pub loom_schedules: Option<u64>,
     /// No effect: there is no limit on threads.
     pub max_threads: usize,
@@ -164,7 +160,11 @@ impl Builder {
             Timing::NoTimeouts
         };
         config.yields_give_way = true;
-        config.follow_up = self.follow_up();
+        let max_branches = self.max_branches;
+        config.follow_up = match self.loom_schedules {
+            Some(0) => FollowUp::Nothing,
+            most => FollowUp::LoomSchedules { most, max_branches },
+        };
         config.load_buffering = self.load_buffering;
         config.max_steps = config.max_steps.max(self.max_branches);
         config.timeout = self.max_duration.unwrap_or(Duration::MAX);
@@ -180,19 +180,6 @@ impl Builder {
         config.preemptions = (self.preemption_bound).and_then(|bound| bound.try_into().ok());
         (config.stale_reads, config.sample) = (self.stale_reads, self.sample);
         config
-    }
-
-    fn follow_up(&self) -> FollowUp {
-        // A bound is there to make loom bearable.
-        let default = match self.preemption_bound {
-            Some(_) => u64::MAX,
-            None => SCHEDULES_WITH_NO_BOUND,
-        };
-        let max_branches = self.max_branches;
-        match self.loom_schedules.unwrap_or(default) {
-            0 => FollowUp::Nothing,
-            most => FollowUp::LoomSchedules { most, max_branches },
-        }
     }
 
     /// Whether the test's own code set the limit that ended the search.

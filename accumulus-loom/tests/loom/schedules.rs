@@ -4,12 +4,19 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use accumulus_loom as loom;
+use loom::model::Builder;
 use loom::sync::atomic::AtomicUsize;
-use loom::sync::atomic::Ordering::{AcqRel, Relaxed};
+use loom::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use loom::sync::{Condvar, Mutex};
 use loom::thread;
 
-use crate::{assert_fails, within};
+use crate::{assert_fails, outcomes, within};
+
+fn wait(is_open: &Cell<bool>) {
+    while !is_open.get() {
+        thread::yield_now();
+    }
+}
 
 #[test]
 fn an_unpark_ends_a_wait_on_a_condition_variable() {
@@ -37,21 +44,18 @@ fn an_unpark_ends_a_wait_on_a_condition_variable() {
     assert_fails(&["woken early"], || check(false, true));
 }
 
-/// loom tries a read here that the memory model forbids. A guess at what it then finds has the two
-/// waits take turns for ever, and that must not end loom's own schedules.
+/// loom tries a read here that the memory model forbids. The guesses at what it then finds have the
+/// two waits take ever more turns.
 #[test]
-fn a_guess_that_never_ends_hides_none_of_them() {
-    let check = |wrong_order: &'static str| {
-        within(1).check(move || {
+fn guesses_with_no_end_are_no_pass_and_hide_none_of_looms_own_schedules() {
+    let check = |wrong_order: &'static str, loom_schedules| {
+        let mut builder = within(1);
+        builder.loom_schedules = loom_schedules;
+        builder.check(move || {
             let (total, arrivals) = (AtomicUsize::new(0), AtomicUsize::new(0));
             let (is_open, log) = (Cell::new(false), RefCell::new(String::new()));
             let shared = Rc::new((total, arrivals, is_open, log));
             let (opener, adder) = (Rc::clone(&shared), Rc::clone(&shared));
-            let wait = |is_open: &Cell<bool>| {
-                while !is_open.get() {
-                    thread::yield_now();
-                }
-            };
             let opener = thread::spawn(move || {
                 opener.2.set(true);
                 opener.3.borrow_mut().push('o');
@@ -76,6 +80,86 @@ fn a_guess_that_never_ends_hides_none_of_them() {
             assert!(*log.borrow() != wrong_order, "that order");
         });
     };
-    check("jwoam");
-    assert_fails(&["that order"], || check("amojw"));
+    let advice = ["inconclusive", "ACCUMULUS_LOOM_SCHEDULES"];
+    assert_fails(&advice, || check("jwoam", None));
+    check("jwoam", Some(100));
+    assert_fails(&["that order"], || check("amojw", None));
+}
+
+/// loom comes to this order only through a run in which it makes the static twice.
+#[test]
+fn an_order_that_follows_from_a_static_made_twice_is_run() {
+    std::thread_local!(static TOTAL: RefCell<Option<Rc<AtomicUsize>>> = RefCell::default());
+    loom::lazy_static! {
+        static ref FIRST: usize = TOTAL.take().unwrap().fetch_add(1, AcqRel);
+    }
+    let test = || {
+        let (total, log) = (Rc::new(AtomicUsize::new(0)), Log::default());
+        TOTAL.set(Some(Rc::clone(&total)));
+        let (their_total, their_log) = (Rc::clone(&total), log.clone());
+        let task = thread::spawn(move || {
+            their_log.push(*FIRST);
+            their_log.push(10 + their_total.load(Acquire));
+        });
+        log.push(20 + total.fetch_add(1, AcqRel));
+        log.push(30 + *FIRST);
+        task.join().unwrap();
+        log.0.take()
+    };
+    let (mut builder, late_and_stale) = (Builder::new(), vec![0, 21, 30, 11]);
+    assert!(outcomes(&builder, test).contains(&late_and_stale));
+    builder.loom_schedules = Some(0);
+    assert!(!outcomes(&builder, test).contains(&late_and_stale));
+}
+
+#[derive(Clone, Default)]
+struct Log(Rc<RefCell<Vec<usize>>>);
+
+impl Log {
+    fn push(&self, entry: usize) {
+        self.0.borrow_mut().push(entry);
+    }
+}
+
+#[cfg(feature = "futures")]
+#[test]
+fn a_waker_is_woken_if_another_is_being_registered() {
+    use std::task::{Wake, Waker};
+
+    /// Its drop is a step, at which loom may switch.
+    struct Last(#[expect(dead_code)] loom::sync::Arc<()>);
+    struct Unwanted;
+
+    impl Wake for Last {
+        fn wake(self: std::sync::Arc<Self>) {}
+    }
+
+    impl Wake for Unwanted {
+        fn wake(self: std::sync::Arc<Self>) {
+            panic!("woken for nothing");
+        }
+    }
+
+    let check = |registers_at_once: bool| {
+        loom::model(move || {
+            let (slot, count) = (
+                Rc::new(loom::future::AtomicWaker::new()),
+                Default::default(),
+            );
+            let last = Last(loom::sync::Arc::clone(&count));
+            slot.register(std::sync::Arc::new(last).into());
+            let theirs = Rc::clone(&slot);
+            let task = thread::spawn(move || {
+                drop(count);
+                match registers_at_once {
+                    true => theirs.register(std::sync::Arc::new(Unwanted).into()),
+                    false => drop(theirs.take_waker()),
+                }
+            });
+            slot.register(Waker::noop().clone());
+            task.join().unwrap();
+        });
+    };
+    check(false);
+    assert_fails(&["woken for nothing"], || check(true));
 }

@@ -1,6 +1,8 @@
 //! Faults that only state in std's types shows, and only in some orders of running.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize as StdAtomic;
 
 use accumulus_checker::check::{Config, FollowUp, Program, Verdict};
@@ -93,9 +95,9 @@ fn a_search_says_so_if_it_has_left_some_orders_untried() {
     let loom = |most, max_branches| FollowUp::LoomSchedules { most, max_branches };
     assert_eq!(assumed(1, FollowUp::Orders), [false, false]);
     assert_eq!(assumed(5, FollowUp::Orders), [true, false]);
-    assert_eq!(assumed(5, loom(u64::MAX, 1000)), [false, false]);
-    assert_eq!(assumed(5, loom(u64::MAX, 5)), [true, true]);
-    assert_eq!(assumed(5, loom(10, 1000)), [true, true]);
+    assert_eq!(assumed(5, loom(None, 1000)), [false, false]);
+    assert_eq!(assumed(5, loom(None, 5)), [true, true]);
+    assert_eq!(assumed(5, loom(Some(10), 1000)), [true, true]);
 }
 
 /// One thread stores `STEPS` times while another loads as often. Returns the order in which they
@@ -158,4 +160,32 @@ fn a_part_of_the_search_is_followed_by_as_much_of_looms() {
     builder.loom_schedules = Some(0);
     let without = outcomes(&builder, log_of_steps::<4>);
     assert!((1..=20).contains(&(with_schedules.len() - without.len())));
+}
+
+/// Threads that drop one `Arc` have one graph. loom runs them in each order, several times over.
+#[test]
+fn with_no_bound_a_fault_is_found_however_late_loom_comes_to_it() {
+    static RUNS: StdAtomic = StdAtomic::new(0);
+    let test = || {
+        RUNS.fetch_add(1, Relaxed);
+        let (handle, log) = (
+            loom::sync::Arc::new(()),
+            Rc::new(RefCell::new(String::new())),
+        );
+        let spawn = |name| {
+            let (handles, log) = (vec![handle.clone(); 5], Rc::clone(&log));
+            thread::spawn(move || {
+                for handle in handles {
+                    drop(handle);
+                    log.borrow_mut().push(name);
+                }
+            })
+        };
+        for task in ['a', 'b', 'c'].map(spawn) {
+            task.join().unwrap();
+        }
+        assert!(*log.borrow() != "aaabcbcabbbaccc", "that order");
+    };
+    assert_fails(&["that order"], || loom::model(test));
+    assert!(RUNS.load(Relaxed) > 300_000, "{RUNS:?}");
 }

@@ -70,10 +70,14 @@ impl From<&Limit> for Reason {
         let cause = match limit {
             Limit::Time => Cause::Time,
             Limit::Executions(_) => Cause::Executions,
-            Limit::Steps(_) | Limit::TooWide | Limit::LongLoop => Cause::Length,
-            Limit::History(_) | Limit::Threads(_) | Limit::Engine(_) | Limit::Unsupported(_) => {
-                Cause::Engine
+            Limit::Steps(_) | Limit::Branches(_) | Limit::TooWide | Limit::LongLoop => {
+                Cause::Length
             }
+            Limit::History(_)
+            | Limit::Guesses
+            | Limit::Threads(_)
+            | Limit::Engine(_)
+            | Limit::Unsupported(_) => Cause::Engine,
             Limit::Hang => Cause::Hang,
             Limit::Nondeterministic => Cause::Nondeterministic,
             Limit::HiddenState(_)

@@ -39,5 +39,7 @@ pub(crate) mod trace;
 #[doc(inline)]
 pub use crate::__model_thread_local as thread_local;
 pub use named::Named;
+#[doc(hidden)]
+pub use rt::context::has_points_of_loom;
 pub use rt::context::is_checking;
 pub use rt::marks::note;

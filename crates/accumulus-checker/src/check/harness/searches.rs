@@ -14,8 +14,7 @@ use crate::model::search;
 use crate::model::search::plan::{Plan, Strategy};
 
 const MOST_FOR_A_SECOND_OPINION: u64 = 3_000;
-const LOOM_SCHEDULES: &str =
-    "loom's own schedules (the drop-in limits them with ACCUMULUS_LOOM_SCHEDULES)";
+const LOOM_SCHEDULES: &str = "the search has passed, and loom's own schedules follow (limit them with ACCUMULUS_LOOM_SCHEDULES)";
 
 impl<T: Ord + Send + 'static> Harness<T> {
     pub(super) fn rules(&self, config: &Config) -> Rules {

@@ -109,6 +109,7 @@ pub(super) fn peek<R>(access: impl FnOnce(&mut State) -> R) -> Option<R> {
 }
 
 /// Whether this is a run of one of loom's own schedules.
-pub(crate) fn has_points_of_loom() -> bool {
+#[must_use]
+pub fn has_points_of_loom() -> bool {
     try_with(|state| state.rules.has_points_of_loom()) == Some(true)
 }

@@ -47,6 +47,14 @@ pub(crate) enum Limit {
     LongLoop,
     #[error("too many threads: this engine runs {0}, the first one included")]
     Threads(usize),
+    #[error("loom gives up at an execution with more than {0} branches")]
+    Branches(usize),
+    #[error(
+        "loom makes runs here that the memory model or std forbids, and those could lead it to more \
+         schedules than can be tried. Use a lower preemption bound, or ask for a part of them, as \
+         with ACCUMULUS_LOOM_SCHEDULES=10000"
+    )]
+    Guesses,
     #[error("an execution hung: it loops or blocks on something that is not a model type")]
     Hang,
     #[error(
@@ -145,6 +153,6 @@ pub(crate) enum Assumption {
     UnseenOrder,
     #[error("state outside the model does no harm in the orders of running that were not tried")]
     OrdersAlike,
-    #[error("loom's own schedules were cut short, and the rest would show nothing new")]
-    LaterSchedules,
+    #[error("loom's own schedules were cut short at run {0}, and the rest would show nothing new")]
+    LaterSchedules(u64),
 }

@@ -21,21 +21,31 @@ pub(super) fn plan<T>(first: &Plan<T>) -> Plan<T> {
     plan
 }
 
-/// Adds what it finds to `found`. Returns what cut it short, and whether it had a new outcome.
+/// How far one got.
+pub(super) struct Extent {
+    pub(super) runs: u64,
+    pub(super) limit: Option<Limit>,
+    pub(super) has_new_outcome: bool,
+}
+
+/// Adds what it finds to `found`.
 pub(super) fn run<T: Ord + Send + 'static, E: Engine + 'static>(
     model: &ModelFn<T>,
     mut plan: Plan<T>,
     found: &mut Found<T>,
     engine: impl Fn() -> E,
-) -> (Option<Limit>, bool) {
+) -> Extent {
     let mut more = loop {
         match pool::run(Arc::clone(model), plan.clone(), Box::new(engine()), None) {
             (_, Some(refinement)) => plan.rules.refine(refinement),
             (more, None) => break more,
         }
     };
-    let has_new_outcome = (more.outcomes.keys()).any(|it| !found.outcomes.contains_key(it));
-    let limit = more.limit.take();
+    let extent = Extent {
+        runs: more.counts.runs(),
+        limit: more.limit.take(),
+        has_new_outcome: (more.outcomes.keys()).any(|it| !found.outcomes.contains_key(it)),
+    };
     found.take_evidence(more);
-    (limit, has_new_outcome)
+    extent
 }

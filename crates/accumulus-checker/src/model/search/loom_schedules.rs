@@ -38,13 +38,21 @@ pub(super) fn run<T: Ord + Send + 'static>(
     let limits = Limits {
         preemptions: budget.preemptions,
         branches: max_branches,
-        schedules: most.min(first.most_executions),
+        schedules: most.unwrap_or(u64::MAX).min(first.most_executions),
     };
-    let (limit, _) = follow_up::run(model, plan, found, || LoomSchedules::new(limits));
-    match &limit {
-        Some(Limit::FirstViolation | Limit::Hang) => found.limit.clone_from(&limit),
-        None => {}
-        Some(_) => _ = found.assumptions.insert(Assumption::LaterSchedules),
+    let extent = follow_up::run(model, plan, found, || LoomSchedules::new(limits));
+    let Some(limit) = extent.limit else {
+        return true;
+    };
+    // A pass stands only where the user set the limit, or where loom itself goes no further.
+    let may_pass = match limit {
+        Limit::Time | Limit::Executions(_) | Limit::Branches(_) | Limit::Threads(_) => true,
+        Limit::Guesses => limits.schedules < u64::MAX || found.limit.is_some(),
+        _ => false,
+    };
+    match may_pass {
+        true => _ = (found.assumptions).insert(Assumption::LaterSchedules(extent.runs)),
+        false => found.limit = Some(limit),
     }
-    limit.is_none()
+    false
 }

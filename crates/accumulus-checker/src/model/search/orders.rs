@@ -72,8 +72,9 @@ fn run<T: Ord + Send + 'static, E: Engine + 'static>(
     let mut plan = follow_up::plan(first);
     plan.most_executions = most.min(first.most_executions.saturating_sub(found.counts.runs()));
     plan.rules.keeps_to_free_picks = true;
-    match follow_up::run(model, plan, found, engine) {
-        (_, true) if found.witnesses.is_empty() => Err(Refinement::HiddenState),
-        (limit, _) => Ok(limit),
+    let extent = follow_up::run(model, plan, found, engine);
+    match extent.has_new_outcome && found.witnesses.is_empty() {
+        true => Err(Refinement::HiddenState),
+        false => Ok(extent.limit),
     }
 }

@@ -77,8 +77,8 @@ pub enum FollowUp {
     /// The schedules that loom would run, in its order. They take nearly as long as loom does, and get
     /// the limits on time and executions anew. If some are left, `Orders` follows.
     LoomSchedules {
-        /// How many to run at most.
-        most: u64,
+        /// A number asks for only so many. With `None`, a check that cannot run all is inconclusive.
+        most: Option<u64>,
         /// As loom's. They end at the first that has more, since loom gives up there.
         max_branches: usize,
     },

@@ -25,8 +25,10 @@ use path::Path;
 use reads::Reads;
 use run::{Run, Stop};
 
-/// Guesses can outnumber loom's own runs a thousand times. They get so many, and one more for each.
-const LEAST_GUESSES: u64 = 1000;
+/// Guesses can outnumber loom's own runs without end, as when two waits take turns. So they get so
+/// many steps, and so many more for each of loom's own. If that is too few, the result says so.
+const LEAST_GUESSED_STEPS: u64 = 1 << 22;
+const GUESSED_STEPS_PER_STEP: u64 = 16;
 
 /// As loom's `preemption_bound`, `max_branches` and `max_permutations`.
 #[derive(Clone, Copy)]
@@ -36,13 +38,20 @@ pub(crate) struct Limits {
     pub(crate) schedules: u64,
 }
 
+#[derive(Default)]
+struct Work {
+    runs: u64,
+    steps: u64,
+}
+
 pub(crate) struct LoomSchedules {
     limits: Limits,
     path: Path,
     reads: Reads,
     /// The runs so far that loom makes too, and those with a guess.
-    schedules: u64,
-    guesses: u64,
+    own: Work,
+    guessed: Work,
+    has_left_out_guesses: bool,
     has_finished: bool,
     /// The events in the last run, for the room that the next may need.
     last_length: usize,
@@ -54,8 +63,9 @@ impl LoomSchedules {
             limits,
             path: Path::new(limits.preemptions),
             reads: Reads::default(),
-            schedules: 0,
-            guesses: 0,
+            own: Work::default(),
+            guessed: Work::default(),
+            has_left_out_guesses: false,
             has_finished: false,
             last_length: 0,
         }
@@ -66,38 +76,44 @@ impl LoomSchedules {
         execution.state().graph.reserve(self.last_length);
         let (path, reads) = (&mut self.path, &mut self.reads);
         let result = Run::new(&mut execution, path, reads, self.limits.branches).go_to_end();
-        let is_guess = self.path.is_guess();
-        self.schedules += u64::from(!is_guess);
-        self.guesses += u64::from(is_guess);
-        let limit = match result {
-            Err(Stop::TooManyBranches) => Some(Limit::Steps(self.limits.branches)),
-            Err(Stop::TooManyThreads) => Some(Limit::Threads(clock::MOST_THREADS)),
-            _ => None,
-        };
-        let has_left_out = self.advance(is_guess && limit.is_some());
-        if has_left_out || result == Err(Stop::Diverged) {
+        if result == Err(Stop::Diverged) {
             (execution.state().assumptions).insert(Assumption::OrdersAlike);
         }
         self.last_length = host.end(execution, engine::Run::Allowed).events.len();
-        if let Some(limit) = limit.filter(|_| !is_guess) {
-            host.limit(limit);
-        } else if !self.has_finished && self.schedules >= self.limits.schedules {
-            host.limit(Limit::Executions(self.schedules));
+        let work = match self.path.is_guess() {
+            true => &mut self.guessed,
+            false => &mut self.own,
+        };
+        (work.runs, work.steps) = (work.runs + 1, work.steps + self.last_length as u64);
+        let gives_up = match result {
+            Err(Stop::TooManyBranches) => Some(Limit::Branches(self.limits.branches)),
+            Err(Stop::TooManyThreads) => Some(Limit::Threads(clock::MOST_THREADS)),
+            _ => None,
+        };
+        match gives_up {
+            // Either loom does not take the last guess, or it gives up here.
+            Some(_) if self.path.is_guess() => self.path.abandon_guess(),
+            Some(limit) => return host.limit(limit),
+            None => {}
+        }
+        self.advance();
+        if !self.has_finished && self.own.runs >= self.limits.schedules {
+            host.limit(Limit::Executions(self.own.runs));
+        } else if self.has_finished && self.has_left_out_guesses {
+            host.limit(Limit::Guesses);
         }
     }
 
-    /// Goes on to the next path. Returns whether it has abandoned a guess on the way.
-    fn advance(&mut self, abandons_guess: bool) -> bool {
-        let mut has_abandoned = abandons_guess;
-        if abandons_guess {
-            self.path.abandon_guess();
-        }
+    /// Once a guess is left out, loom's own runs go on alone. They may still show a fault.
+    fn advance(&mut self) {
         self.has_finished = !self.path.advance();
-        while self.path.is_guess() && self.guesses >= LEAST_GUESSES + self.schedules {
+        let most_steps = LEAST_GUESSED_STEPS + GUESSED_STEPS_PER_STEP * self.own.steps;
+        let is_spent =
+            self.guessed.steps >= most_steps || self.guessed.runs >= self.limits.schedules;
+        while self.path.is_guess() && (is_spent || self.has_left_out_guesses) {
             self.path.abandon_guess();
-            (self.has_finished, has_abandoned) = (!self.path.advance(), true);
+            (self.has_finished, self.has_left_out_guesses) = (!self.path.advance(), true);
         }
-        has_abandoned
     }
 }
 

@@ -1,8 +1,9 @@
 //! The choices of the current run, and the others that are still to be tried in their places.
 //!
 //! A *guess* is a switch that loom may or may not try: it may come upon a race in a run that is
-//! forbidden here. A guess is tried after loom's own choices, and all that follows it is a guess too.
-//! So the runs that have none are just loom's, whatever becomes of the rest.
+//! forbidden here. A guess is tried after the other choices in its place. A race in a later run asks
+//! only for a guess, if its switch is not after the last guess. So if loom takes the last guess of a
+//! run, it makes that very run. The runs that have no guess are all loom's.
 
 use crate::model::event::id::ThreadId;
 
@@ -50,7 +51,8 @@ pub(super) struct Path {
     /// How many of each the run has made.
     switches_made: usize,
     picks_made: usize,
-    first_guess: Option<usize>,
+    /// The switches whose choice is a guess, from the first.
+    guesses: Vec<usize>,
 }
 
 impl Path {
@@ -61,7 +63,7 @@ impl Path {
             picks: Vec::new(),
             switches_made: 0,
             picks_made: 0,
-            first_guess: None,
+            guesses: Vec::new(),
         }
     }
 
@@ -139,7 +141,7 @@ impl Path {
 
     /// Has `thread` tried at switch `at`, where the step was made that its next one races with.
     pub(super) fn reverse_race(&mut self, at: usize, thread: ThreadId) {
-        self.ask_for(at, only(thread), self.is_guess());
+        self.ask_for(at, only(thread), false);
     }
 
     /// The same for any thread, as a guess.
@@ -158,7 +160,7 @@ impl Path {
                 0 => threads,
                 _ => ALL,
             };
-            match is_guess {
+            match is_guess || self.guesses.last() >= Some(&at) {
                 true => switch.guessed |= threads,
                 false => switch.wanted |= threads,
             }
@@ -166,14 +168,14 @@ impl Path {
     }
 
     pub(super) fn is_guess(&self) -> bool {
-        self.first_guess.is_some()
+        !self.guesses.is_empty()
     }
 
-    /// Leaves out all that follows the first guess.
+    /// Leaves out all that follows the last guess.
     pub(super) fn abandon_guess(&mut self) {
-        if let Some(first) = self.first_guess {
-            self.switches.truncate(first + 1);
-            self.picks.retain(|it| it.after <= first);
+        if let Some(&last) = self.guesses.last() {
+            self.switches.truncate(last + 1);
+            self.picks.retain(|it| it.after <= last);
         }
     }
 
@@ -193,11 +195,11 @@ impl Path {
             let Some(switch) = self.switches.last_mut() else {
                 return false;
             };
-            self.first_guess.take_if(|first| *first == switches - 1);
+            self.guesses.pop_if(|last| *last == switches - 1);
             let mut due = switch.untried & switch.wanted;
             if due == 0 {
                 due = switch.untried & switch.guessed;
-                self.first_guess = self.first_guess.or((due != 0).then_some(switches - 1));
+                self.guesses.extend((due != 0).then_some(switches - 1));
             }
             if due != 0 {
                 switch.chosen = ThreadId::new(due.trailing_zeros() as usize);

@@ -8,7 +8,7 @@ use super::reads::Reads;
 use super::stores::Stores;
 use crate::model::event::graph::Source;
 use crate::model::event::id::{EventId, ThreadId, ids};
-use crate::model::event::op::{Class, Op, Point};
+use crate::model::event::op::{Awaits, Class, Op, Point};
 use crate::model::rt::execution::Execution;
 use crate::model::rt::state::State;
 use crate::model::rt::step::Choice;
@@ -100,7 +100,15 @@ impl<'a> Run<'a> {
             };
             match op.filter(goes_on) {
                 Some(op) => self.step_plainly(&op)?,
-                None => return Ok(true),
+                None => {
+                    // loom does not wait for the maker of a `lazy_static!`. It makes another value.
+                    let waits =
+                        |op: Op| op.method.point.is_none() && op.method.awaits == Awaits::Lock;
+                    if op.is_some_and(waits) && !self.has_yielded() {
+                        self.guess_open_races();
+                    }
+                    return Ok(true);
+                }
             }
         }
         Ok(false)
@@ -194,6 +202,8 @@ impl<'a> Run<'a> {
     /// to runs that are allowed, so each that it could find is a guess.
     #[cold]
     fn guess_open_races(&mut self) {
+        // A race with a step that is yet to come can ask for a switch at the start of this turn.
+        self.path.guess_race(self.path.last_switch());
         let state = self.execution.state();
         let threads = state.threads.ids().filter(|&it| !state.has_ended(it));
         for switch in threads.flat_map(|it| self.conflicts.open_races(it)) {
@@ -221,7 +231,6 @@ impl<'a> Run<'a> {
             return Err(Stop::Diverged);
         } else if (state.threads[next].pending).is_some_and(|op| state.is_blocked(&op)) {
             drop(state);
-            self.path.guess_race(self.path.last_switch());
             self.guess_open_races();
             return Err(Stop::Forbidden);
         }
