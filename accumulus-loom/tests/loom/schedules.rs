@@ -7,7 +7,7 @@ use accumulus_loom as loom;
 use loom::model::Builder;
 use loom::sync::atomic::AtomicUsize;
 use loom::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use loom::sync::{Condvar, Mutex};
+use loom::sync::{Condvar, Mutex, Notify, mpsc};
 use loom::thread;
 
 use crate::{assert_fails, outcomes, within};
@@ -42,6 +42,54 @@ fn an_unpark_ends_a_wait_on_a_condition_variable() {
     check(true, true);
     check(false, false);
     assert_fails(&["woken early"], || check(false, true));
+}
+
+/// The task must be preempted to stand before the `Notify`, so no spurious wake-up is within the bound.
+#[test]
+fn a_notification_ends_the_next_wait_of_a_thread_that_stood_before_it() {
+    let check = |notified: usize| {
+        within(1).check(move || {
+            let (stage, notifies) = (AtomicUsize::new(0), [Notify::new(), Notify::new()]);
+            let shared = Rc::new((stage, notifies, Mutex::new(false), Condvar::new()));
+            let theirs = Rc::clone(&shared);
+            let task = thread::spawn(move || {
+                let (stage, notifies, is_ready, change) = &*theirs;
+                stage.fetch_add(1, AcqRel);
+                notifies[0].notify();
+                if stage.fetch_add(1, AcqRel) == 2 {
+                    let is_ready = is_ready.lock().unwrap();
+                    assert!(*is_ready || *change.wait(is_ready).unwrap(), "woken early");
+                }
+            });
+            let (stage, notifies, is_ready, change) = &*shared;
+            thread::yield_now();
+            notifies[notified].notify();
+            _ = stage.compare_exchange(1, 2, AcqRel, Acquire);
+            thread::yield_now();
+            *is_ready.lock().unwrap() = true;
+            change.notify_one();
+            task.join().unwrap();
+        });
+    };
+    check(1);
+    assert_fails(&["woken early"], || check(0));
+}
+
+/// loom holds the yield over until there is a thread to give way to, and a step at which to do so.
+#[test]
+fn a_receiver_that_drops_a_message_gives_way() {
+    fn task_runs_first<const MESSAGES: usize>() -> bool {
+        let (sender, receiver) = mpsc::channel();
+        (0..MESSAGES).for_each(|it| sender.send(it).unwrap());
+        thread::yield_now();
+        let has_run = Rc::new(Cell::new(false));
+        let theirs = Rc::clone(&has_run);
+        thread::spawn(move || theirs.set(true));
+        drop(receiver);
+        has_run.get()
+    }
+    assert_eq!(outcomes(&within(0), task_runs_first::<0>), [false]);
+    assert_eq!(outcomes(&within(0), task_runs_first::<1>), [false, true]);
 }
 
 /// loom tries a read here that the memory model forbids. The guesses at what it then finds have the

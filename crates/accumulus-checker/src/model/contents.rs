@@ -12,7 +12,7 @@ use std::any::TypeId;
 use std::fmt::Debug;
 use std::ops::{Deref, DerefMut};
 
-use crate::model::rt::context::{describing, try_with};
+use crate::model::rt::context::{describing, is_reported, with};
 
 pub(super) fn text<T: ?Sized>(value: &T) -> Option<String> {
     // SAFETY: the pointer is to a value of that type.
@@ -59,12 +59,10 @@ impl<G: Deref> Shown<G> {
 impl<G: Deref> Drop for Shown<G> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(guard) = &self.0 {
-            try_with(|state| {
-                if state.labels.is_some() {
-                    state.me().unlocked_contents = text(&**guard);
-                }
-            });
+        if is_reported()
+            && let Some(guard) = &self.0
+        {
+            with(|state| state.me().unlocked_contents = text(&**guard));
         }
     }
 }

@@ -20,7 +20,6 @@ pub(crate) static RAW_READ: Method = Method::new("read", StepKind::Read, LOAD).r
 pub(crate) static RAW_WRITE: Method = Method::new("write", StepKind::Write, Class::Store).raw();
 
 /// One access, which takes no time.
-#[inline]
 pub(crate) fn access(id: &Id, method: &'static Method, site: Site) -> Option<Word> {
     let word = id.word(Fresh::default)?;
     word.call(method, 0, site);

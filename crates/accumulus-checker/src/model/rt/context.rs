@@ -1,4 +1,8 @@
 //! How a stand-in finds the execution that it runs in.
+//!
+//! Generic and `#[inline]` code is compiled in the user's crate, which is often not optimised when
+//! this one is. So on its common paths, a generic stand-in reaches the state through functions that
+//! are neither.
 
 #![expect(unsafe_code, reason = "the state is reached from another stack")]
 
@@ -68,9 +72,13 @@ pub(crate) fn is_free() -> bool {
 }
 
 /// Whether this is a model thread.
-#[inline]
 pub fn is_checking() -> bool {
     CURRENT.get().is_some()
+}
+
+/// Whether this is a model thread in the run that is reported.
+pub(crate) fn is_reported() -> bool {
+    try_with(|state| state.labels.is_some()) == Some(true)
 }
 
 /// Runs `label`, with this thread's last event, only in the run that is reported. It runs as if
@@ -78,7 +86,9 @@ pub fn is_checking() -> bool {
 #[inline]
 pub(crate) fn describing(label: impl FnOnce(&mut Labels, EventId)) {
     let take = |state: &mut State| Some((state.last_event()?, state.labels.take()?));
-    if let Some((event, mut labels)) = try_with(take).flatten() {
+    if is_reported()
+        && let Some((event, mut labels)) = with(take)
+    {
         struct Resume;
 
         impl Drop for Resume {

@@ -11,15 +11,15 @@
 //!   beside other threads, every change becomes a step.
 //! - If a thread looks at a count that another may still change, every change becomes a step.
 
-use std::any::Any;
-
 use super::abort::freeze;
 use super::context::{try_with, with};
 use super::fault::Crash;
 use super::object::Word;
+use super::perform::perform;
 use super::rules::Refinement;
 use super::state::{Counts, Notation, State, Visibility};
 use crate::model::event::clock;
+use crate::model::event::op::Method;
 use crate::model::event::order::Site;
 use crate::model::event::visible::Visible;
 
@@ -93,12 +93,24 @@ pub(crate) fn stop_following(address: usize) {
     try_with(|state| state.arcs.remove(&address));
 }
 
-/// The word to take a step on, if this use is one.
-pub(crate) fn step_for(address: usize, usage: Use) -> Option<Word> {
-    if matches!(usage, Use::Clone | Use::Drop) {
+/// Returns the counts that the call found, if this use is a step.
+pub(crate) fn step(
+    address: usize,
+    usage: Use,
+    method: &'static Method,
+    site: Option<Site>,
+) -> Option<u64> {
+    let needs_value = matches!(usage, Use::Clone | Use::Drop);
+    if needs_value {
         assert_alive(address);
     }
-    try_with(|state| state.count_step(address, usage))?
+    let word = try_with(|state| state.count_step(address, usage))??;
+    let found = perform(word.op(method, site));
+    if needs_value {
+        // Through a raw pointer, another thread may have dropped the last handle meanwhile.
+        assert_alive(address);
+    }
+    Some(found)
 }
 
 /// Ends the execution if the value at `address` has been dropped.
@@ -116,33 +128,31 @@ pub(crate) fn assert_alive(address: usize) {
     }
 }
 
-/// Runs `end`, which gives up the last strong handle. `remains` must keep the allocation.
-pub(crate) fn end_life<R>(
-    address: usize,
-    remains: impl FnOnce() -> Box<dyn Any>,
-    end: impl FnOnce() -> R,
-) -> R {
-    struct Restore(Option<(&'static str, Vec<u32>)>);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            with(|state| state.me().drops_by_chance = self.0.take());
-        }
-    }
-
-    let outer = try_with(|state| {
+/// The last strong handle is about to be given up. `remains` must keep the allocation.
+pub(crate) fn end_life(address: usize, remains: Box<dyn FnOnce()>) -> Option<DropByChance> {
+    try_with(|state| {
         let has_seen_all = state.has_seen_changes(address);
         let counts = state.arcs.get_mut(&address)?;
-        counts.remains = Some(remains());
+        counts.remains = Some(remains);
         let acquired = &mut state.threads[state.current].acquired;
         acquired.resize(acquired.len().max(counts.released.len()), 0);
         clock::join(acquired, &counts.released);
         let by_chance = counts.visibility == Visibility::Nothing && !has_seen_all;
         let by_chance = by_chance.then(|| (counts.type_name, counts.changes.clone()))?;
-        Some(Restore(state.me().drops_by_chance.replace(by_chance)))
-    });
-    let _restore = outer;
-    end()
+        let outer = state.me().drops_by_chance.replace(by_chance);
+        Some(DropByChance { outer })
+    })?
+}
+
+/// While this lives, the thread is in a destructor that another schedule would run elsewhere.
+pub(crate) struct DropByChance {
+    outer: Option<(&'static str, Vec<u32>)>,
+}
+
+impl Drop for DropByChance {
+    fn drop(&mut self) {
+        with(|state| state.me().drops_by_chance = self.outer.take());
+    }
 }
 
 impl State {

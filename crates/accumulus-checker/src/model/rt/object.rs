@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt::Arguments;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::context::{describing, is_describing, peek, try_with, with};
+use super::context::{describing, is_describing, is_reported, peek, try_with, with};
 use super::identity::{self, DROPPED, Stranger};
 use super::perform::perform;
 use super::state::{Act, Moment, Notation, Origin, State};
@@ -44,13 +44,12 @@ impl Id {
 
     /// The object in the current execution. `None` outside a check.
     #[inline]
-    pub(crate) fn word(&self, fresh: impl FnOnce() -> Fresh) -> Option<Word> {
-        self.word_of(|_| fresh())
+    pub(crate) fn word(&self, fresh: impl Fn() -> Fresh) -> Option<Word> {
+        self.word_of(&|_| fresh())
     }
 
     /// As [`word`](Self::word). `fresh` is told whether the object is a `static`.
-    #[inline]
-    pub(crate) fn word_of(&self, fresh: impl FnOnce(bool) -> Fresh) -> Option<Word> {
+    pub(crate) fn word_of(&self, fresh: &dyn Fn(bool) -> Fresh) -> Option<Word> {
         let found = try_with(|state| state.known(self).unwrap_or_else(|| state.meet(self, fresh)));
         if found.is_none() && !is_describing() {
             identity::note_use_outside(self.bits());
@@ -70,7 +69,6 @@ impl Id {
 
     /// The owner takes the object apart, or changes it through `&mut`. Every access must have
     /// happened before.
-    #[inline]
     pub(crate) fn claim(&self, site: Site) {
         try_with(|state| {
             state
@@ -82,7 +80,7 @@ impl Id {
     /// Names the object in a counterexample. `meet` must ask for its [`word`](Self::word).
     #[inline]
     pub(crate) fn name(&self, name: Arguments<'_>, meet: impl FnOnce() -> Option<Word>) {
-        if try_with(|state| state.labels.is_some()) == Some(true)
+        if is_reported()
             && let Some(Word(object)) = meet()
         {
             describing(|labels, _| labels.objects.push((object, name.to_string())));
@@ -107,7 +105,6 @@ impl Default for Id {
 }
 
 impl Drop for Id {
-    #[inline]
     fn drop(&mut self) {
         try_with(|state| state.free(self.address(), state.known(self)));
         *self.0.get_mut() = DROPPED;
@@ -144,7 +141,6 @@ impl Word {
     }
 
     /// Performs `method`, and returns the value that it found.
-    #[inline]
     pub(crate) fn call(self, method: &'static Method, operand: u64, site: Site) -> u64 {
         perform(self.op(method, Some(site)).with(operand))
     }
@@ -182,7 +178,7 @@ impl State {
         }
     }
 
-    fn meet(&mut self, id: &Id, fresh: impl FnOnce(bool) -> Fresh) -> ObjectId {
+    fn meet(&mut self, id: &Id, fresh: &dyn Fn(bool) -> Fresh) -> ObjectId {
         let object = self.objects.next_id();
         let (origin, birth, foreign) = match identity::identify(&id.0, self.serial) {
             // An instrument makes a lock at its first use, and maybe on a stack that has no stamps.

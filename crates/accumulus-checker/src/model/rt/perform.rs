@@ -12,7 +12,6 @@ use crate::model::event::order::{OrderSite, Role};
 use crate::model::event::run_order::MOST_READABLE;
 
 /// Waits until the engine has stepped `op`, and returns the value that it found.
-#[inline]
 pub(crate) fn perform(op: Op) -> u64 {
     loop {
         if let Some(value) = with(|state| state.announce(op)) {

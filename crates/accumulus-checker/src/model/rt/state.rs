@@ -232,7 +232,7 @@ pub(super) struct Counts {
     /// If std's handles share the allocation, how many of ours there are.
     pub(super) handles_beside_std: Option<usize>,
     /// Set once the value is dropped. It keeps the allocation, so that no address is used twice.
-    pub(super) remains: Option<Box<dyn Any>>,
+    pub(super) remains: Option<Box<dyn FnOnce()>>,
 }
 
 /// Running on with no graph: each operation acts on the newest value.

@@ -28,6 +28,9 @@ pub(crate) fn note_unpark(id: u64) {
 /// Follows a notification of `parker`. `was_given`: it had its token, and so held no thread up.
 pub(crate) fn note_notification(Word(parker): Word, was_given: bool) {
     with(|state| {
+        if !state.rules.has_points_of_loom() {
+            return;
+        }
         let is_unparked = |(id, it): &(_, &mut Thread)| {
             let op = it.pending.filter(|op| op.object == Some(parker));
             *id != state.current && op.is_some_and(|op| was_given || op.effect(0) != Effect::Wait)

@@ -12,7 +12,6 @@ use super::runner::{Discovery, Runner};
 use super::witness;
 use crate::model::engine::{Host, Run};
 use crate::model::event::graph::{Graph, Kind};
-
 use crate::model::rt::ending::{Ending, Stopped};
 use crate::model::rt::execution::Execution;
 use crate::model::rt::fault::{Assumption, Bound, Crash, Limit};
@@ -98,7 +97,12 @@ impl<T: Ord + Send + 'static> Part<T> {
 
         self.look_for_cycles(&execution.state().graph, ending.explored);
         let is_sound = execution.state().crash.is_none() && !execution.state().has_race();
-        let discovery = self.probe(&execution.state(), ending, run, outcome.as_ref());
+        let discovery = self.probes.borrow_mut().try_all(
+            (&self.runner, &self.plan),
+            (&execution.state(), ending, run),
+            outcome.as_ref(),
+            |it| self.classify(it),
+        );
         match discovery {
             Some(Discovery::Refinement(refinement)) => {
                 execution.release(outcome);
@@ -166,51 +170,6 @@ impl<T: Ord + Send + 'static> Part<T> {
         } else if findings.cycles.has_scripts() {
             self.refine(Refinement::LoadBuffering);
         }
-    }
-
-    /// Runs the execution again, wherever it rests on something that the search takes for granted.
-    fn probe(
-        &self,
-        state: &State,
-        ending: &Ending,
-        run: Run,
-        outcome: Option<&T>,
-    ) -> Option<Discovery<T>> {
-        let (runner, probes) = (&self.runner, &mut *self.probes.borrow_mut());
-        let (violated, has_fault) = (probes.violated, probes.has_fault);
-        let is_news = |state: &State, outcome: Option<&T>| match &state.crash {
-            Some(Crash::Refused) => false,
-            None if !state.has_race() => {
-                outcome.is_some_and(|it| self.classify(it) & !violated != 0)
-            }
-            _ => !has_fault,
-        };
-        let is_sound = state.crash.is_none() && !state.has_race();
-        let is_whole = ending.loops.is_empty() && ending.explored == state.graph.events.len();
-        let seeks_hidden_state = self.plan.seeks_hidden_state
-            && !self.plan.rules.has_hidden_state
-            && run == Run::Allowed
-            && is_sound
-            && is_whole;
-        let is_news = |rerun: &State, outcome: Option<&T>| {
-            // What this run shows as well needs no other witness.
-            is_news(rerun, outcome) && (is_sound || rerun.crash.is_none() && !rerun.has_race())
-        };
-        let is_follow_up = self.plan.is_follow_up;
-        let of_loops = (probes.solo_runs).try_loops(runner, state, ending, is_follow_up, &is_news);
-        if is_follow_up {
-            return of_loops;
-        }
-        of_loops
-            .or_else(|| probes.solo_runs.try_spurious_run(runner, state))
-            .or_else(|| (!has_fault && is_sound).then(|| probes.suspects.try_all(runner, state))?)
-            .or_else(|| {
-                seeks_hidden_state.then(|| {
-                    probes
-                        .reorderings
-                        .try_orders(runner, state, outcome, &self.plan)
-                })?
-            })
     }
 
     /// A bit for each claim that `outcome` violates.

@@ -14,14 +14,13 @@ use super::follow_up;
 use super::plan::{FollowUp, ModelFn, Plan};
 use crate::model::engine::Engine;
 use crate::model::engine::bounded::{Bounded, Budget, Reduction, levels::Levels};
+use crate::model::engine::loom_schedules::MOST_THREADS;
 use crate::model::rt::fault::{Assumption, Limit};
 use crate::model::rt::rules::Refinement;
 
 /// The orders get one run for so many of the first search, and as many more as make so many steps.
 const RUNS_PER_ORDER: u64 = 16;
 const LEAST_STEPS: usize = 1 << 16;
-/// As in loom. The interleavings cost twice as much with each thread, even one that shares nothing.
-const MOST_THREADS: usize = 5;
 
 /// Adds what they find to `found`, unless an outcome shows that the first search was not enough.
 pub(super) fn search<T: Ord + Send + 'static>(
@@ -47,6 +46,7 @@ pub(super) fn search<T: Ord + Send + 'static>(
         Some(_) => _ = found.assumptions.insert(Assumption::OrdersAlike),
         None => return Ok(()),
     }
+    // The interleavings cost twice as much with each thread, even one that shares nothing.
     if has_passed(found) && found.threads <= MOST_THREADS {
         let budget = Budget {
             stale_reads: Some(0),

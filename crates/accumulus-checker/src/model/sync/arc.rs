@@ -58,19 +58,13 @@ static GET_MUT: Method = looking("get_mut")
 static STRONG_COUNT: Method = looking("strong_count").at(Point::Count);
 static WEAK_COUNT: Method = looking("weak_count");
 
-/// Returns the counts that the call found, if it is a step.
 fn step<T: ?Sized>(
     value: *const T,
     usage: Use,
     method: &'static Method,
     site: Option<Site>,
 ) -> Option<u64> {
-    let found = perform(counts::step_for(value.addr(), usage)?.op(method, site));
-    if matches!(usage, Use::Clone | Use::Drop) {
-        // Through a raw pointer, another thread may have dropped the last handle meanwhile.
-        counts::assert_alive(value.addr());
-    }
-    Some(found)
+    counts::step(value.addr(), usage, method, site)
 }
 
 const OBSERVE: Use = Use::Observe { is_unique: false };
@@ -356,12 +350,11 @@ fn give_up<T: ?Sized, R>(
         native::Arc::as_ptr(&handle).addr(),
         native::Arc::downgrade(&handle),
     );
-    let remains = || -> Box<dyn Any> {
-        let free: Box<dyn FnOnce() + '_> = Box::new(move || drop(weak));
-        // SAFETY: only the lifetime changes, and to drop a `Weak` never touches its `T`.
-        Box::new(unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(free) })
-    };
-    counts::end_life(address, remains, || end(handle))
+    let free: Box<dyn FnOnce() + '_> = Box::new(move || drop(weak));
+    // SAFETY: only the lifetime changes, and to drop a `Weak` never touches its `T`.
+    let free = unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(free) };
+    let _by_chance = counts::end_life(address, free);
+    end(handle)
 }
 
 impl<T: ?Sized> Clone for Arc<T> {

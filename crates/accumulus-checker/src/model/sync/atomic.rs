@@ -58,7 +58,6 @@ pub fn fence(order: Ordering) {
     rt::perform(Op { orders, ..op });
 }
 
-#[inline]
 #[track_caller]
 fn access(word: Word, method: &'static Method, operands: [u64; 2], orders: [Ordering; 2]) -> u64 {
     rt::perform(Op {
@@ -279,7 +278,7 @@ macro_rules! atomic {
 
             #[inline]
             pub(in crate::model) fn word(&self) -> Option<Word> {
-                self.id.word_of(|is_static| Fresh {
+                self.id.word_of(&|is_static| Fresh {
                     // Relaxed: within a check nothing writes to either.
                     value: if is_static { &self.declared } else { &self.inner }.load(Ordering::Relaxed).to_bits(),
                     notation: <$value>::NOTATION,

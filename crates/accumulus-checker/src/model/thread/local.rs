@@ -2,13 +2,13 @@
 
 #![expect(unsafe_code, reason = "a value is lent out of the execution's state")]
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::{fmt, ptr};
 
 use crate::model::cell;
 use crate::model::rt::context::{try_with, with};
-use crate::model::rt::state::State;
 
 const IS_DESTROYED: &str = "cannot access a Thread Local Storage value during or after destruction";
 
@@ -117,33 +117,20 @@ impl<T: 'static> LocalKey<T> {
         access: impl FnOnce(Option<T>, &T) -> R,
     ) -> Result<R, AccessError> {
         let key = ptr::from_ref(self).addr();
-        let find = |state: &mut State| {
-            state.depend_on_thread();
-            let (_, value) = state.me().locals.iter().find(|(it, _)| *it == key)?;
-            Some(
-                value
-                    .as_ref()
-                    .and_then(|value| value.downcast_ref::<T>())
-                    .map(ptr::from_ref),
-            )
+        let value = loop {
+            match find(key) {
+                Slot::NoCheck => return self.natively(given, access),
+                Slot::Destroyed => return Err(AccessError),
+                Slot::Holds(value) => break value,
+                Slot::Empty => {
+                    let value = Box::new(given.take().unwrap_or_else(self.initialise));
+                    insert(key, value, self.needs_drop);
+                }
+            }
         };
-        let Some(mut slot) = try_with(find) else {
-            return self.natively(given, access);
-        };
-        if slot.is_none() {
-            let value = Box::new(given.take().unwrap_or_else(self.initialise));
-            // Locals are dropped from the back. One with no destructor stays usable, as in std.
-            with(|state| match self.needs_drop {
-                true => state.me().locals.push_back((key, Some(value))),
-                false => state.me().locals.push_front((key, Some(value))),
-            });
-            slot = with(find);
-        }
-        // SAFETY: the value is boxed, and is dropped only by this thread, after its body has ended
-        // and outside any other destructor.
-        Ok(access(given, unsafe {
-            &*slot.flatten().ok_or(AccessError)?
-        }))
+        // SAFETY: only a `T` is put under this key. It is boxed, and is dropped only by this thread,
+        // after its body has ended and outside any other destructor.
+        Ok(access(given, unsafe { &*value.cast::<T>() }))
     }
 
     fn natively<R>(
@@ -168,6 +155,34 @@ impl<T: 'static> LocalKey<T> {
         let set = |unused: Option<T>, old: &T| unused.map(|new| replace(old, new));
         self.initialise_with(Some(value), set).expect(IS_DESTROYED);
     }
+}
+
+/// What the current model thread has under a key.
+enum Slot {
+    NoCheck,
+    Empty,
+    Holds(*const dyn Any),
+    Destroyed,
+}
+
+fn find(key: usize) -> Slot {
+    let slot = try_with(|state| {
+        state.depend_on_thread();
+        match state.me().locals.iter().find(|(it, _)| *it == key) {
+            Some((_, Some(value))) => Slot::Holds(&raw const **value),
+            Some((_, None)) => Slot::Destroyed,
+            None => Slot::Empty,
+        }
+    });
+    slot.unwrap_or(Slot::NoCheck)
+}
+
+fn insert(key: usize, value: Box<dyn Any>, needs_drop: bool) {
+    // Locals are dropped from the back. One with no destructor stays usable, as in std.
+    with(|state| match needs_drop {
+        true => state.me().locals.push_back((key, Some(value))),
+        false => state.me().locals.push_front((key, Some(value))),
+    });
 }
 
 macro_rules! cell_methods {

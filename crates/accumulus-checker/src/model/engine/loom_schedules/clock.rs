@@ -6,7 +6,7 @@ use crate::model::event::clock::join;
 use crate::model::event::id::ThreadId;
 
 /// The first one included.
-pub(super) const MOST_THREADS: usize = 5;
+pub(crate) const MOST_THREADS: usize = 5;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Clock([u32; MOST_THREADS]);

@@ -21,6 +21,7 @@ use std::rc::Rc;
 use super::{Engine, Host};
 use crate::model::engine;
 use crate::model::rt::fault::{Assumption, Limit};
+pub(crate) use clock::MOST_THREADS;
 use path::Path;
 use reads::Reads;
 use run::{Run, Stop};
@@ -87,7 +88,7 @@ impl LoomSchedules {
         (work.runs, work.steps) = (work.runs + 1, work.steps + self.last_length as u64);
         let gives_up = match result {
             Err(Stop::TooManyBranches) => Some(Limit::Branches(self.limits.branches)),
-            Err(Stop::TooManyThreads) => Some(Limit::Threads(clock::MOST_THREADS)),
+            Err(Stop::TooManyThreads) => Some(Limit::Threads(MOST_THREADS)),
             _ => None,
         };
         match gives_up {
