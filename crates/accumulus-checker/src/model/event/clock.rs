@@ -40,10 +40,6 @@ impl Clocks {
         self.push_empty(count);
     }
 
-    pub(crate) fn reserve(&mut self, count: usize) {
-        self.lanes.reserve(count * self.width);
-    }
-
     pub(crate) fn make_room_for(&mut self, threads: usize) {
         while self.width * LANES < threads {
             let widened = |clock: &[Lanes]| [clock, &[[0; LANES]]].concat();

@@ -195,20 +195,13 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub(crate) fn with_capacity(events: usize) -> Self {
+    pub(crate) fn with_capacity(events: usize, objects: usize) -> Self {
         Self {
             events: IdVec::with_capacity(events),
-            objects: IdVec::with_capacity(8),
+            objects: IdVec::with_capacity(objects),
             clocks: Clocks::new(1, CLOCKS * events),
             ..Self::default()
         }
-    }
-
-    /// Makes room for at least this many more events.
-    pub(crate) fn reserve(&mut self, events: usize) {
-        let events = events.next_power_of_two();
-        self.events.reserve(events);
-        self.clocks.reserve(CLOCKS * events);
     }
 
     pub(crate) fn add_thread(&mut self) -> ThreadId {

@@ -111,10 +111,6 @@ impl<I: Id, T> IdVec<I, T> {
         Vec::with_capacity(capacity).into()
     }
 
-    pub(crate) fn reserve(&mut self, more: usize) {
-        self.0.reserve(more);
-    }
-
     pub(crate) fn capacity(&self) -> usize {
         self.0.capacity()
     }

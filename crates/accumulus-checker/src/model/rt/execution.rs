@@ -23,6 +23,14 @@ use crate::model::event::op::{Class, Method, Op, StepKind};
 
 static EXIT: Method = Method::new("", StepKind::Exit, Class::Exit);
 
+/// How much one execution held, as a guess at the room that the next one needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    events: usize,
+    objects: usize,
+    freed: usize,
+}
+
 pub(crate) struct Execution {
     /// Boxed, since the fibers point at it.
     state: Box<RefCell<State>>,
@@ -33,12 +41,13 @@ pub(crate) struct Execution {
 }
 
 impl Execution {
-    pub(crate) fn new(rules: Arc<Rules>, stacks: Stacks, main: Body) -> Self {
+    pub(crate) fn new(rules: Arc<Rules>, stacks: Stacks, size: Size, main: Body) -> Self {
         let mut state = State {
             rules,
-            graph: Graph::with_capacity(64),
+            graph: Graph::with_capacity(size.events, size.objects),
             threads: IdVec::with_capacity(4),
-            objects: IdVec::with_capacity(8),
+            objects: IdVec::with_capacity(size.objects),
+            freed: Vec::with_capacity(size.freed),
             serial: Serial::next(),
             has_real_threads: stacks == Stacks::OsThreads,
             ..State::default()
@@ -49,6 +58,16 @@ impl Execution {
             fibers: Vec::with_capacity(4),
             stacks,
             unresumed: Vec::new(),
+        }
+    }
+
+    /// Rounded up, so that the allocator can hand the same memory back.
+    pub(crate) fn size(&self) -> Size {
+        let state = self.state();
+        Size {
+            events: state.graph.events.len().next_power_of_two(),
+            objects: state.objects.len().next_power_of_two(),
+            freed: state.freed.len().next_power_of_two(),
         }
     }
 

@@ -45,6 +45,12 @@ impl Serial {
         STAMP | self.0 | event.map_or(0, |it| (it.index() as u64 + 1) & INDEX)
     }
 
+    /// Whether this is the word of an object that the execution has made, and not yet used.
+    #[inline]
+    pub(super) fn is_stamp(self, word: u64) -> bool {
+        word & !INDEX == STAMP | self.0
+    }
+
     #[inline]
     pub(super) fn word_of(self, object: ObjectId) -> u64 {
         OWN | self.0 | object.index() as u64
@@ -104,7 +110,7 @@ pub(super) fn identify(place: &AtomicU64, serial: Serial) -> Stranger {
         (OUTSIDE, _) => Stranger::Captured(settle(word, CAPTURED)),
         (_, STATIC) => Stranger::Static(word),
         (_, CAPTURED) => Stranger::Captured(word),
-        (_, STAMP) if word & SERIAL == serial.0 => Stranger::Own(
+        _ if serial.is_stamp(word) => Stranger::Own(
             (word & INDEX)
                 .checked_sub(1)
                 .map(|it| EventId::new(it as usize)),

@@ -73,6 +73,7 @@ impl State {
     }
 
     /// The current thread drops the object at `address`, which may never have been used.
+    #[inline]
     pub(super) fn free(&mut self, address: usize, object: Option<ObjectId>) {
         let moment = Moment {
             thread: self.current,

@@ -116,7 +116,8 @@ impl State {
         if !matches!(op.method.class, Class::Read(_)) || self.is_half_way(thread) {
             return None;
         }
-        let since = *steps.first()?;
+        // A turn that began earlier has no room to have come twice.
+        let since = *steps.get(steps.len().div_ceil(2))?;
         let accesses = (self.graph).accesses_from(self.graph.objects[op.object()].last_access);
         accesses
             .take_while(|&(id, _)| id >= since)

@@ -173,7 +173,7 @@ impl State {
     #[inline]
     fn known(&self, id: &Id) -> Option<ObjectId> {
         match self.serial.object_of(id.bits()) {
-            None if !self.foreign.is_empty() => self.foreign.get(&id.bits()).copied(),
+            None if !self.serial.is_stamp(id.bits()) => self.foreign.get(&id.bits()).copied(),
             own => own,
         }
     }

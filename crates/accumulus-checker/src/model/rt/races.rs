@@ -4,7 +4,7 @@
 use super::cells::LEND;
 use super::fault::{Bound, Crash, Limit};
 use super::state::State;
-use crate::model::event::graph::{Event, Kind};
+use crate::model::event::graph::{Event, Kind, Source};
 use crate::model::event::id::EventId;
 use crate::model::event::order::Order;
 
@@ -99,10 +99,16 @@ impl State {
             return object.last_plain_write.filter(is_unordered);
         }
         // What came before the last plain write happens before it, or has raced already.
-        let earlier = graph.accesses_from(event.earlier_access).map(|(id, _)| id);
-        earlier
-            .take_while(|&other| Some(other) >= object.last_plain_write)
-            .filter(conflicts)
-            .find(is_unordered)
+        let is_recent = |&other: &EventId| Some(other) >= object.last_plain_write;
+        let is_rival = |other: &EventId| conflicts(other) && is_unordered(other);
+        if writes(event) {
+            let accesses = graph.accesses_from(event.earlier_access).map(|(id, _)| id);
+            return accesses.take_while(is_recent).find(is_rival);
+        }
+        // A read must not walk over all the reads before it.
+        let stores = graph
+            .stores_from(event.earlier_access)
+            .map_while(Source::event);
+        stores.take_while(is_recent).find(is_rival)
     }
 }

@@ -322,6 +322,7 @@ impl<T: Ord + Send + 'static> Host for Part<T> {
 
     fn end(&self, mut execution: Execution, run: Run) -> Graph {
         let ending = execution.finish();
+        self.runner.last_size.set(execution.size());
         let (outcome, refinement) = (
             self.runner.take_outcome(),
             execution.state().refinement.take(),

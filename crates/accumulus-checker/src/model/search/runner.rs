@@ -1,12 +1,13 @@
 //! Starts executions of one model, and runs parts of a graph again.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 
 use super::plan::ModelFn;
 use crate::model::engine::follower::follow;
 use crate::model::event::graph::Graph;
 use crate::model::event::id::EventId;
-use crate::model::rt::execution::Execution;
+use crate::model::rt::execution::{Execution, Size};
 use crate::model::rt::fault::Limit;
 use crate::model::rt::fiber::Stacks;
 use crate::model::rt::rules::{Refinement, Rules};
@@ -25,7 +26,8 @@ pub(super) struct Runner<T> {
     pub(super) rules: Arc<Rules>,
     outcome: Arc<Mutex<Option<T>>>,
     /// How many runs have repeated a graph.
-    pub(super) reruns: std::cell::Cell<u64>,
+    pub(super) reruns: Cell<u64>,
+    pub(super) last_size: Cell<Size>,
 }
 
 impl<T: Send + 'static> Runner<T> {
@@ -37,6 +39,7 @@ impl<T: Send + 'static> Runner<T> {
             rules: Arc::new(rules),
             outcome: Arc::default(),
             reruns: 0.into(),
+            last_size: Cell::default(),
         }
     }
 
@@ -55,7 +58,12 @@ impl<T: Send + 'static> Runner<T> {
             let outcome = model();
             *unpoisoned(&slot) = Some(outcome);
         };
-        Execution::new(Arc::clone(&self.rules), stacks, Box::new(main))
+        Execution::new(
+            Arc::clone(&self.rules),
+            stacks,
+            self.last_size.get(),
+            Box::new(main),
+        )
     }
 
     pub(super) fn take_outcome(&self) -> Option<T> {

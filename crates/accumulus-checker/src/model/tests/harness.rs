@@ -9,7 +9,7 @@ use crate::model::engine::graph::{Explorer, Policy};
 use crate::model::engine::{Engine, Host, Run};
 use crate::model::event::graph::Graph;
 use crate::model::rt::ending::Ending;
-use crate::model::rt::execution::Execution;
+use crate::model::rt::execution::{Execution, Size};
 use crate::model::rt::fault::{Bound, Crash, Limit};
 use crate::model::rt::fiber::Stacks;
 use crate::model::rt::rules::{MAX_UNROLLING, Refinement, Rules};
@@ -101,6 +101,7 @@ impl Host for Bare {
         Execution::new(
             Arc::clone(&self.rules),
             Stacks::Coroutines,
+            Size::default(),
             Box::new(move || model()),
         )
     }

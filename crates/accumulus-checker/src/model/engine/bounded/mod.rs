@@ -65,8 +65,6 @@ pub(crate) struct Bounded {
     /// Whether there are other parts. If not, it need not wait to be asked to rejoin.
     has_split: bool,
     seq_cst: seq_cst::Checker,
-    /// The events in the last run, as a guess for the next.
-    last_length: usize,
 }
 
 struct Task {
@@ -120,7 +118,6 @@ impl Bounded {
             visited: Visited::default(),
             has_split: false,
             seq_cst: seq_cst::Checker::default(),
-            last_length: 0,
         }
     }
 
@@ -190,7 +187,6 @@ impl Bounded {
         }
         let start = place.as_ref().map(|it| it.at);
         let mut start = start.unwrap_or_else(|| execution.state().graph.events.len());
-        execution.state().graph.reserve(self.last_length);
         let mut run = Run::new(&mut execution, self.budget, self.reduction);
         let path = place.as_ref().map(Place::path).unwrap_or_default();
         let mut steps = path.into_iter().flatten();
@@ -241,8 +237,6 @@ impl Bounded {
             (_, None) => engine::Run::Allowed,
         };
         let graph = Arc::new(host.end(execution, kind));
-
-        self.last_length = graph.events.len();
 
         let end = start + steps.len();
         let known = remembers

@@ -54,8 +54,6 @@ pub(crate) struct LoomSchedules {
     guessed: Work,
     has_left_out_guesses: bool,
     has_finished: bool,
-    /// The events in the last run, for the room that the next may need.
-    last_length: usize,
 }
 
 impl LoomSchedules {
@@ -68,24 +66,22 @@ impl LoomSchedules {
             guessed: Work::default(),
             has_left_out_guesses: false,
             has_finished: false,
-            last_length: 0,
         }
     }
 
     fn run(&mut self, host: &dyn Host) {
         let mut execution = host.begin();
-        execution.state().graph.reserve(self.last_length);
         let (path, reads) = (&mut self.path, &mut self.reads);
         let result = Run::new(&mut execution, path, reads, self.limits.branches).go_to_end();
         if result == Err(Stop::Diverged) {
             (execution.state().assumptions).insert(Assumption::OrdersAlike);
         }
-        self.last_length = host.end(execution, engine::Run::Allowed).events.len();
+        let steps = host.end(execution, engine::Run::Allowed).events.len();
         let work = match self.path.is_guess() {
             true => &mut self.guessed,
             false => &mut self.own,
         };
-        (work.runs, work.steps) = (work.runs + 1, work.steps + self.last_length as u64);
+        (work.runs, work.steps) = (work.runs + 1, work.steps + steps as u64);
         let gives_up = match result {
             Err(Stop::TooManyBranches) => Some(Limit::Branches(self.limits.branches)),
             Err(Stop::TooManyThreads) => Some(Limit::Threads(MOST_THREADS)),

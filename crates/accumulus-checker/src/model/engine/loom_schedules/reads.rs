@@ -78,26 +78,24 @@ impl Reads {
 
 /// Of all that the memory model asks about, in `graph` and in the read.
 fn hash_of_read(graph: &Graph, thread: ThreadId, op: &Op, store: Source) -> u64 {
-    let access = |thread: ThreadId, op: &Op, source: Source| {
-        let object = op.object.map_or(0, |it| it.index() + 1);
-        let source = source.event().map_or(0, |it| it.index() + 1);
-        [
-            thread.index(),
-            op.orders.0 as usize,
-            op.orders.1 as usize,
-            object,
-            source,
-        ]
+    // Each id has 32 bits.
+    let absorb = |hash, thread: ThreadId, op: &Op, source: Source, kind: u8| {
+        let object = op.object.map_or(0, |it| it.index() as u64 + 1);
+        let source = source.event().map_or(0, |it| it.index() as u64 + 1);
+        let how = u32::from_le_bytes([op.orders.0 as u8, op.orders.1 as u8, kind, 0]);
+        let hash = mix(hash, thread.to_bits() << 32 | u64::from(how));
+        mix(hash, object << 32 | source)
     };
-    let absorb = |hash, part: usize| mix(hash, part as u64);
     let events = graph.events.iter().fold(0, |hash, it| {
-        let parts = access(it.thread, &it.op, it.source).into_iter();
-        parts.chain([it.kind as usize, it.rank]).fold(hash, absorb)
+        absorb(
+            mix(hash, it.rank as u64),
+            it.thread,
+            &it.op,
+            it.source,
+            it.kind as u8,
+        )
     });
-    let parts = access(thread, op, store).into_iter();
-    parts
-        .chain([writes(graph, op, store).into()])
-        .fold(events, absorb)
+    absorb(events, thread, op, store, writes(graph, op, store).into())
 }
 
 fn has_concurrent_stores(graph: &Graph) -> bool {
