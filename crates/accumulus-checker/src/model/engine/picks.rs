@@ -22,7 +22,7 @@ pub(super) enum Pick {
 }
 
 impl Pick {
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(self, execution: &mut Execution, thread: ThreadId) {
         let choice = match self {
             Self::Newest => Choice::Newest,

@@ -10,6 +10,7 @@
 use super::fiber;
 
 /// Suspends this thread for good. The execution has crashed, so nothing resumes it.
+#[inline(never)]
 pub(crate) fn freeze() -> ! {
     loop {
         fiber::suspend();

@@ -134,6 +134,7 @@ impl Execution {
     }
 
     /// Steps a whole operation.
+    #[inline(always)]
     pub(crate) fn step_whole(&mut self, thread: ThreadId, choice: Choice) {
         self.step(thread, choice);
         if !self.is_over() && self.state().is_half_way(thread) {

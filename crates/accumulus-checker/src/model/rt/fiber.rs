@@ -41,7 +41,11 @@ thread_local! {
 }
 
 /// Hands control to the engine, until it resumes this fiber.
-#[inline(never)]
+///
+/// Only the frames above its caller's are sure to count as [`Fiber::locals`], or to be kept if the
+/// fiber is abandoned. So its caller must be `#[inline(never)]`, and have a small frame.
+// After a switch of stacks the processor mispredicts each return, so a frame fewer saves time.
+#[inline(always)]
 pub(super) fn suspend() {
     let mine = YIELDER.get().expect("only a model thread is suspended");
     // SAFETY: `resume` clears the pointer however the fiber stops, and each fiber sets its own when

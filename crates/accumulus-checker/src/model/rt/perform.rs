@@ -12,6 +12,7 @@ use crate::model::event::order::{OrderSite, Role};
 use crate::model::event::run_order::MOST_READABLE;
 
 /// Waits until the engine has stepped `op`, and returns the value that it found.
+#[inline(never)]
 pub(crate) fn perform(op: Op) -> u64 {
     loop {
         if let Some(value) = with(|state| state.announce(op)) {
