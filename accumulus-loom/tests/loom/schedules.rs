@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use accumulus_loom as loom;
 use loom::model::Builder;
-use loom::sync::atomic::AtomicUsize;
 use loom::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use loom::sync::atomic::{AtomicPtr, AtomicUsize};
 use loom::sync::{Condvar, Mutex, Notify, mpsc};
 use loom::thread;
 
@@ -137,6 +137,39 @@ fn guesses_with_no_end_are_no_pass_and_hide_none_of_looms_own_schedules() {
     assert_fails(&advice, || check("jwoam", None));
     check("jwoam", Some(100));
     assert_fails(&["that order"], || check("amojw", None));
+}
+
+/// The test changes its steps only once the search is over, so only loom's schedules can tell.
+#[test]
+fn a_schedule_that_cannot_be_repeated_is_no_pass_unless_an_address_may_be_the_cause() {
+    let runs_of = |loom_schedules, changes_at: usize, has_pointer: bool| {
+        let runs = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+        let (mut builder, so_far) = (within(2), std::sync::Arc::clone(&runs));
+        builder.loom_schedules = loom_schedules;
+        builder.check(move || {
+            let (total, null) = (Rc::new(AtomicUsize::new(0)), std::ptr::null_mut::<u8>());
+            if has_pointer {
+                _ = AtomicPtr::new(null).compare_exchange(null, null, Relaxed, Relaxed);
+            }
+            if so_far.fetch_add(1, Relaxed) >= changes_at {
+                total.load(Relaxed);
+            }
+            let theirs = Rc::clone(&total);
+            let task = thread::spawn(move || theirs.fetch_add(1, Relaxed));
+            total.fetch_add(1, Relaxed);
+            task.join().unwrap();
+        });
+        runs.load(Relaxed)
+    };
+    let changes_late = |has_pointer| {
+        let last = runs_of(None, usize::MAX, has_pointer) - 1;
+        assert!(last >= runs_of(Some(0), usize::MAX, has_pointer));
+        runs_of(None, last, has_pointer);
+    };
+    assert_fails(&["inconclusive", "ACCUMULUS_SAMPLE"], || {
+        changes_late(false)
+    });
+    changes_late(true);
 }
 
 /// loom comes to this order only through a run in which it makes the static twice.

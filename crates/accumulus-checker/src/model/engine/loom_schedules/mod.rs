@@ -20,6 +20,7 @@ use std::rc::Rc;
 
 use super::{Engine, Host};
 use crate::model::engine;
+use crate::model::rt::execution::Execution;
 use crate::model::rt::fault::{Assumption, Limit};
 pub(crate) use clock::MOST_THREADS;
 use path::Path;
@@ -74,7 +75,7 @@ impl LoomSchedules {
         let (path, reads) = (&mut self.path, &mut self.reads);
         let result = Run::new(&mut execution, path, reads, self.limits.branches).go_to_end();
         if result == Err(Stop::Diverged) {
-            (execution.state().assumptions).insert(Assumption::OrdersAlike);
+            note_divergence(&execution);
         }
         let steps = host.end(execution, engine::Run::Allowed).events.len();
         let work = match self.path.is_guess() {
@@ -111,6 +112,16 @@ impl LoomSchedules {
             self.path.abandon_guess();
             (self.has_finished, self.has_left_out_guesses) = (!self.path.advance(), true);
         }
+    }
+}
+
+/// What follows a schedule that cannot be repeated is left out. As in the bounded search, that may
+/// pass only if the allocator can be the cause. loom's own run would then depend on it too.
+fn note_divergence(execution: &Execution) {
+    let has_pointer = (execution.state().graph.objects.iter()).any(|it| it.is_pointer);
+    match has_pointer {
+        true => _ = (execution.state().assumptions).insert(Assumption::OrdersAlike),
+        false => execution.give_up(Limit::Nondeterministic),
     }
 }
 
