@@ -28,8 +28,10 @@ enum Step {
     Exclusive(usize),
     /// Clones an `Arc`, and reads its count.
     Count,
-    /// Uses a thread-local, whose destructor adds to an atomic that nothing else reads.
-    Local,
+    /// Uses a thread-local, whose destructor adds to an atomic that nothing else reads, and may yield.
+    Local {
+        yields: bool,
+    },
     Send(usize),
     /// Only the first thread does.
     TryReceive,
@@ -110,7 +112,7 @@ fn random(seed: u64) -> Threads {
             24 => Step::Exclusive(at),
             25 | 26 => Step::Count,
             27 | 28 => Step::Send(value),
-            30 if thread > 0 => Step::Local,
+            30 if thread > 0 => Step::Local { yields: false },
             29 if thread == 0 => Step::TryReceive,
             _ => Step::Yield,
         };
@@ -200,6 +202,19 @@ fn random_with_spins(seed: u64) -> (Threads, bool) {
         earliest[thread] = place + 1;
     }
     (threads, matches!(shape, 2 | 4 | 5) && last != second)
+}
+
+/// A program in which loom's joins can return early. A thread that has yielded gives way to them.
+fn random_with_locals(seed: u64) -> Threads {
+    let (mut threads, random) = (random(seed), &mut fastrand::Rng::with_seed(!seed));
+    for steps in &mut threads[1..] {
+        let yields = random.u8(..4) == 0;
+        for step in [Step::Local { yields }, Step::Yield] {
+            let place = random.usize(..=steps.len());
+            steps.splice(place..place, vec![step; random.usize(..3)]);
+        }
+    }
+    threads
 }
 
 /// The same program, with a ticket at the start of each thread and after each step.
@@ -333,4 +348,11 @@ fn a_wait_takes_every_number_of_turns_that_it_takes_in_loom() {
     };
     let gains: usize = seeds(30).map(gains).sum();
     assert!(gains > 0, "the search alone has every number of turns");
+}
+
+#[test]
+fn an_order_that_loom_has_only_with_an_early_join_is_run() {
+    let gains = |seed| compare_orders(seed, &random_with_locals(seed), &[0, 1].map(Some));
+    let gains: usize = seeds(19).map(gains).sum();
+    assert!(gains > 0, "the search alone has every order");
 }

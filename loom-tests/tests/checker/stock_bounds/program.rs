@@ -30,11 +30,15 @@ struct Memory {
     signals: (mpsc::Sender<()>, mpsc::Receiver<()>),
 }
 
-struct Farewell(std::sync::Arc<AtomicUsize>);
+struct Farewell {
+    count: std::sync::Arc<AtomicUsize>,
+    yields: bool,
+}
 
 impl Drop for Farewell {
     fn drop(&mut self) {
-        self.0.fetch_add(1, Relaxed);
+        self.count.fetch_add(1, Relaxed);
+        self.yields.then(thread::yield_now);
     }
 }
 
@@ -134,8 +138,9 @@ fn take(step: Step, memory: &Memory, turns: &mut Vec<usize>) -> Option<usize> {
         Step::Shared(at) => (memory.rw_lock.read(), atomics[at].load(Relaxed)).1,
         Step::Exclusive(at) => (memory.rw_lock.write(), atomics[at].fetch_add(10, Relaxed)).1,
         Step::Count => Arc::strong_count(&memory.counted.clone()),
-        Step::Local => {
-            FAREWELLS.with(|it| it.borrow_mut().push(Farewell(memory.farewells.clone())));
+        Step::Local { yields } => {
+            let count = memory.farewells.clone();
+            FAREWELLS.with(|it| it.borrow_mut().push(Farewell { count, yields }));
             0
         }
         Step::Send(value) => (memory.messages.0.send(value).unwrap(), 0).1,

@@ -7,8 +7,10 @@
 //!
 //! It is no search in its own right, since it also leaves out all that loom leaves out. Where loom
 //! does what the memory model or std forbids, this does not follow, but it tries switches that
-//! such a run could lead loom to. It gives up where loom does.
+//! such a run could lead loom to. A join that returns too early is [mended](ahead) instead. It gives
+//! up where loom does.
 
+mod ahead;
 mod clock;
 mod conflicts;
 mod path;
@@ -29,7 +31,7 @@ use run::{Run, Stop};
 
 /// Guesses can outnumber loom's own runs without end, as when two waits take turns. So they get so
 /// many steps, and so many more for each of loom's own. If that is too few, the result says so.
-const LEAST_GUESSED_STEPS: u64 = 1 << 22;
+const LEAST_GUESSED_STEPS: u64 = 1 << 24;
 const GUESSED_STEPS_PER_STEP: u64 = 16;
 
 /// As loom's `preemption_bound`, `max_branches` and `max_permutations`.
@@ -91,6 +93,9 @@ impl LoomSchedules {
         match gives_up {
             // Either loom does not take the last guess, or it gives up here.
             Some(_) if self.path.is_guess() => self.path.abandon_guess(),
+            Some(Limit::Branches(_)) if self.path.is_in_doubt() => {
+                return host.limit(Limit::Guesses);
+            }
             Some(limit) => return host.limit(limit),
             None => {}
         }

@@ -3,7 +3,8 @@
 //! A *guess* is a switch that loom may or may not try: it may come upon a race in a run that is
 //! forbidden here. A guess is tried after the other choices in its place. A race in a later run asks
 //! only for a guess, if its switch is not after the last guess. So if loom takes the last guess of a
-//! run, it makes that very run. The runs that have no guess are all loom's.
+//! run, it makes that very run. The runs that have no guess are all loom's, unless steps that
+//! were taken [ahead](super::ahead) of loom are not those that it takes.
 
 use crate::model::event::id::ThreadId;
 
@@ -53,6 +54,8 @@ pub(super) struct Path {
     picks_made: usize,
     /// The switches whose choice is a guess, from the first.
     guesses: Vec<usize>,
+    /// Whether a run with no guess may still not be loom's.
+    is_in_doubt: bool,
 }
 
 impl Path {
@@ -64,6 +67,7 @@ impl Path {
             switches_made: 0,
             picks_made: 0,
             guesses: Vec::new(),
+            is_in_doubt: false,
         }
     }
 
@@ -165,6 +169,15 @@ impl Path {
                 false => switch.wanted |= threads,
             }
         }
+    }
+
+    /// From now on, a run that is too long does not show that loom gives up.
+    pub(super) fn doubt(&mut self) {
+        self.is_in_doubt = true;
+    }
+
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.is_in_doubt
     }
 
     pub(super) fn is_guess(&self) -> bool {

@@ -1,6 +1,7 @@
 //! One run. A thread goes on until it comes to a [`Point`], yields, waits or ends, and only then is
 //! there a choice of threads.
 
+use super::ahead::{Ahead, Step};
 use super::clock::{Clock, MOST_THREADS};
 use super::conflicts::Conflicts;
 use super::path::{Diverged, Path, Threads, only};
@@ -10,15 +11,19 @@ use crate::model::event::graph::Source;
 use crate::model::event::id::{EventId, ThreadId, ids};
 use crate::model::event::op::{Awaits, Class, Op, Point};
 use crate::model::rt::execution::Execution;
+use crate::model::rt::fault::Assumption;
 use crate::model::rt::state::State;
 use crate::model::rt::step::Choice;
+
+/// A destructor that yields more often than this is taken to wait for another thread.
+const YIELDS_BEFORE_A_WAIT: usize = 16;
 
 /// Why a run was left before its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stop {
     /// The program did not do what it did before.
     Diverged,
-    /// The memory model forbids every read that is left to try, or std forbids the switch.
+    /// The memory model forbids every read that is left to try.
     Forbidden,
     TooManyBranches,
     TooManyThreads,
@@ -42,6 +47,7 @@ pub(super) struct Run<'a> {
     yields: Clock,
     /// The threads that stood before a `try_lock` while another took the lock. loom has them wait.
     overtaken: Threads,
+    ahead: Ahead,
     conflicts: Conflicts,
     stores: Stores,
     readable: Vec<Source>,
@@ -63,6 +69,7 @@ impl<'a> Run<'a> {
             gives_way: false,
             yields: Clock::default(),
             overtaken: 0,
+            ahead: Ahead::default(),
             conflicts: Conflicts::default(),
             stores: Stores::default(),
             readable: Vec::new(),
@@ -70,16 +77,93 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn go_to_end(mut self) -> Result<(), Stop> {
-        while self.go_to_switch()? && self.switch()? {
-            let op = self.execution.pending(self.current).ok_or(Stop::Diverged)?;
-            if self.has_yielded() {
-                self.execution.step(self.current, Choice::Newest);
-                (self.stores).note_yield(&self.execution.state().graph, self.current);
-            } else if let Some(point) = op.method.point {
-                self.pass_point(&op, point)?;
+        while (self.ahead.first(self.current).is_some() || self.go_to_switch()?) && self.switch()? {
+            let taken = self.ahead.pop(self.current);
+            let step = taken.map_or_else(|| self.next_step(), Ok)?;
+            if let Some(point) = step.op.method.point.filter(|_| !step.is_yield) {
+                (self.conflicts).note(self.current, &step.op, point, self.path.last_switch());
             }
+            self.ahead.note(self.current, &step.op);
+            if taken.is_some() {
+                if self.ahead.is_unsure(self.current) {
+                    self.part_from_loom();
+                }
+                continue;
+            }
+            let is_early_join = matches!(step.op.method.class, Class::Join)
+                && self.execution.state().is_blocked(&step.op);
+            if is_early_join && !self.run_ahead(step.op.joined())? {
+                break;
+            }
+            self.take(&step)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn next_step(&self) -> Result<Step, Stop> {
+        let op = self.execution.pending(self.current).ok_or(Stop::Diverged)?;
+        let is_yield = self.has_yielded();
+        Ok(Step { op, is_yield })
+    }
+
+    #[inline]
+    fn take(&mut self, step: &Step) -> Result<(), Stop> {
+        if step.is_yield {
+            self.execution.step(self.current, Choice::Newest);
+            (self.stores).note_yield(&self.execution.state().graph, self.current);
+        } else if let Some(point) = step.op.method.point {
+            self.pass_point(&step.op, point)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `joined` to its end, [ahead](Ahead) of loom. While it waits, the others take steps in
+    /// turn. Returns whether the execution goes on.
+    #[cold]
+    fn run_ahead(&mut self, joined: ThreadId) -> Result<bool, Stop> {
+        let (joiner, mut last, mut yields) = (self.current, joined.index(), 0);
+        for _ in 0..=self.branches_left {
+            let state = self.execution.state();
+            let can_run = |&it: &ThreadId| {
+                let op = state.threads.get(it).and_then(|it| it.pending);
+                op.is_some_and(|op| !state.is_blocked(&op))
+            };
+            let has_yielded = state.threads[joined].yields > 0;
+            yields += usize::from(has_yielded);
+            if state.has_ended(joined) {
+                self.current = joiner;
+                return Ok(true);
+            } else if can_run(&joined) && !(has_yielded && yields > YIELDS_BEFORE_A_WAIT) {
+                self.current = joined;
+            } else {
+                let in_turn = (1..=MOST_THREADS).map(|it| (last + it) % MOST_THREADS);
+                let Some(next) = in_turn.map(ThreadId::new).find(can_run) else {
+                    return Ok(false);
+                };
+                (self.current, last) = (next, next.index());
+            }
+            drop(state);
+            if self.current != joined {
+                // This step comes before the joiner's next, and in loom it comes after.
+                self.part_from_loom();
+                (self.execution.state().assumptions).insert(Assumption::OrdersAlike);
+            }
+            let step = self.next_step()?;
+            self.ahead.push(self.current, step);
+            self.take(&step)?;
+            if !self.go_to_switch()? {
+                return Ok(false);
+            }
+        }
+        Err(Stop::TooManyBranches)
+    }
+
+    /// For where the steps that were taken ahead may not be loom's.
+    #[cold]
+    fn part_from_loom(&mut self) {
+        self.guess_open_races();
+        self.path.doubt();
     }
 
     /// Whether the next step of the current thread stands for a yield.
@@ -147,7 +231,6 @@ impl<'a> Run<'a> {
     #[inline]
     fn pass_point(&mut self, op: &Op, point: Point) -> Result<(), Stop> {
         let thread = self.current;
-        (self.conflicts).note(thread, op, point, self.path.last_switch());
         self.overtaken &= !only(thread);
         match point {
             Point::Load | Point::Write => return self.access_atomic(op, point),
@@ -205,7 +288,10 @@ impl<'a> Run<'a> {
         // A race with a step that is yet to come can ask for a switch at the start of this turn.
         self.path.guess_race(self.path.last_switch());
         let state = self.execution.state();
-        let threads = state.threads.ids().filter(|&it| !state.has_ended(it));
+        let threads = state
+            .threads
+            .ids()
+            .filter(|&it| self.ahead.next_op(&state, it).is_some());
         for switch in threads.flat_map(|it| self.conflicts.open_races(it)) {
             self.path.guess_race(switch);
         }
@@ -215,7 +301,8 @@ impl<'a> Run<'a> {
     #[inline]
     fn switch(&mut self) -> Result<bool, Stop> {
         self.count_branch()?;
-        if self.has_yielded() {
+        let taken = self.ahead.first(self.current);
+        if taken.map_or_else(|| self.has_yielded(), |it| it.is_yield) {
             self.gives_way = true;
             self.yields[self.current] += 1;
         }
@@ -226,25 +313,21 @@ impl<'a> Run<'a> {
         let next = self.path.take_switch()?;
         self.gives_way &= next == self.current;
         self.current = next;
-        let state = self.execution.state();
-        if !self.is_enabled(&state, next) {
-            return Err(Stop::Diverged);
-        } else if (state.threads[next].pending).is_some_and(|op| state.is_blocked(&op)) {
-            drop(state);
-            self.guess_open_races();
-            return Err(Stop::Forbidden);
+        match self.is_enabled(&self.execution.state(), next) {
+            true => Ok(true),
+            false => Err(Stop::Diverged),
         }
-        Ok(true)
     }
 
     /// Returns whether any thread can run.
     fn add_switch(&mut self) -> bool {
         let state = &*self.execution.state();
         let mut enabled = 0;
-        for (thread, it) in state.threads.iter_ids() {
+        for thread in state.threads.ids() {
             enabled |= only(thread) * Threads::from(self.is_enabled(state, thread));
+            let op = self.ahead.next_op(state, thread).copied();
             let race = |op: Op| self.conflicts.race(thread, &op, op.method.point?);
-            if let Some(switch) = it.pending.and_then(race) {
+            if let Some(switch) = op.and_then(race) {
                 self.path.reverse_race(switch, thread);
             }
         }
@@ -258,8 +341,13 @@ impl<'a> Run<'a> {
 
     #[inline]
     fn is_enabled(&self, state: &State, thread: ThreadId) -> bool {
-        let op = state.threads.get(thread).and_then(|it| it.pending.as_ref());
+        let op = self.ahead.next_op(state, thread);
         op.is_some_and(|op| match op.method.point {
+            // A step that is taken waits for nothing, but another thread's lock holds it up in loom.
+            Some(Point::Lock(admits)) if state.has_ended(thread) => {
+                admits(state.newest_value(op.object()))
+            }
+            _ if self.ahead.first(thread).is_some() => true,
             Some(Point::TryLock(_)) if self.overtaken & only(thread) == 0 => true,
             Some(Point::Lock(admits) | Point::TryLock(admits)) => {
                 admits(state.newest_value(op.object()))
