@@ -1,6 +1,7 @@
 //! Faults that loom finds through the particular ways of its scheduler and its types.
 
 use std::cell::{Cell, RefCell};
+use std::process::Command;
 use std::rc::Rc;
 
 use accumulus_loom as loom;
@@ -103,7 +104,7 @@ fn a_receiver_that_drops_a_message_gives_way() {
 fn guesses_with_no_end_are_no_pass_and_hide_none_of_looms_own_schedules() {
     let check = |wrong_order: &'static str, loom_schedules| {
         let mut builder = within(1);
-        builder.loom_schedules = loom_schedules;
+        (builder.loom_schedules, builder.max_branches) = (loom_schedules, 4000);
         builder.check(move || {
             let (total, arrivals) = (AtomicUsize::new(0), AtomicUsize::new(0));
             let (is_open, log) = (Cell::new(false), RefCell::new(String::new()));
@@ -170,6 +171,59 @@ fn a_schedule_that_cannot_be_repeated_is_no_pass_unless_an_address_may_be_the_ca
         changes_late(false)
     });
     changes_late(true);
+}
+
+/// The destructor yields, so loom's join returns before it has ended.
+fn join_a_thread_whose_destructor_waits(for_another: bool) {
+    struct Farewell(Rc<[AtomicUsize; 2]>);
+
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            let [is_open, farewells] = &*self.0;
+            thread::yield_now();
+            while is_open.load(Acquire) == 0 {
+                thread::yield_now();
+            }
+            farewells.fetch_add(1, Relaxed);
+        }
+    }
+
+    loom::thread_local!(static FAREWELL: RefCell<Option<Farewell>> = RefCell::default());
+    within(0).check(move || {
+        let shared = Rc::new([usize::from(!for_another), 0].map(AtomicUsize::new));
+        let (farewell, opener) = (Farewell(Rc::clone(&shared)), Rc::clone(&shared));
+        let task = thread::spawn(|| FAREWELL.with(|it| *it.borrow_mut() = Some(farewell)));
+        if for_another {
+            thread::spawn(move || {
+                (0..4).for_each(|_| thread::yield_now());
+                opener[0].store(1, Relaxed);
+            });
+        }
+        task.join().unwrap();
+        assert_eq!(shared[1].load(Relaxed), 1);
+    });
+}
+
+#[test]
+fn a_join_waits_for_a_destructor_that_yields() {
+    join_a_thread_whose_destructor_waits(false);
+}
+
+#[test]
+fn a_join_waits_for_a_destructor_that_waits() {
+    join_a_thread_whose_destructor_waits(true);
+}
+
+#[test]
+fn a_thread_that_must_run_before_its_turn_in_loom_is_an_assumption() {
+    let assumes_orders_alike = |ending: &str| {
+        let name = format!("a_join_waits_for_a_destructor_that_{ending}");
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        let output = command.args([&name, "--show-output"]).output().unwrap();
+        let printed = String::from_utf8(output.stdout).unwrap();
+        printed.contains("assumed: state outside the model")
+    };
+    assert_eq!(["yields", "waits"].map(assumes_orders_alike), [false, true]);
 }
 
 /// loom comes to this order only through a run in which it makes the static twice.
