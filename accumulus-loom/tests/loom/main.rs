@@ -39,6 +39,14 @@ fn assert_fails(words: &[&str], test: impl FnOnce()) {
     assert!(words.iter().all(|it| message.contains(it)), "{message}");
 }
 
+/// What another test of this suite prints, in a process of its own.
+fn printed_by(test: &str, variables: &[(&str, &str)]) -> String {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", test, "--show-output"]);
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
+
 fn within(bound: usize) -> Builder {
     let mut builder = Builder::new();
     builder.preemption_bound = Some(bound);
@@ -80,21 +88,8 @@ fn a_limit_in_the_tests_own_code_asks_for_a_part_of_the_search() {
 #[test]
 fn looms_variables_are_read() {
     let run = |name: &str, value: &str| {
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args([
-            "--exact",
-            "outcomes_can_be_collected_in_stds_types",
-            "--show-output",
-        ]);
-        String::from_utf8(
-            command
-                .env(name, value)
-                .env("LOOM_CHECKPOINT_INTERVAL", "1")
-                .output()
-                .unwrap()
-                .stdout,
-        )
-        .unwrap()
+        let variables = [(name, value), ("LOOM_CHECKPOINT_INTERVAL", "1")];
+        printed_by("outcomes_can_be_collected_in_stds_types", &variables)
     };
     assert!(run("LOOM_LOG", "1").contains("exhaustive: 4 executions"));
     assert!(run("LOOM_MAX_PREEMPTIONS", "1").contains("bounded: "));

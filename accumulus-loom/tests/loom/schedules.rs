@@ -1,7 +1,6 @@
 //! Faults that loom finds through the particular ways of its scheduler and its types.
 
 use std::cell::{Cell, RefCell};
-use std::process::Command;
 use std::rc::Rc;
 
 use accumulus_loom as loom;
@@ -11,7 +10,7 @@ use loom::sync::atomic::{AtomicPtr, AtomicUsize};
 use loom::sync::{Condvar, Mutex, Notify, mpsc};
 use loom::thread;
 
-use crate::{assert_fails, outcomes, within};
+use crate::{assert_fails, outcomes, printed_by, within};
 
 fn wait(is_open: &Cell<bool>) {
     while !is_open.get() {
@@ -217,11 +216,8 @@ fn a_join_waits_for_a_destructor_that_waits() {
 #[test]
 fn a_thread_that_must_run_before_its_turn_in_loom_is_an_assumption() {
     let assumes_orders_alike = |ending: &str| {
-        let name = format!("a_join_waits_for_a_destructor_that_{ending}");
-        let mut command = Command::new(std::env::current_exe().unwrap());
-        let output = command.args([&name, "--show-output"]).output().unwrap();
-        let printed = String::from_utf8(output.stdout).unwrap();
-        printed.contains("assumed: state outside the model")
+        let test = format!("schedules::a_join_waits_for_a_destructor_that_{ending}");
+        printed_by(&test, &[]).contains("assumed: state outside the model")
     };
     assert_eq!(["yields", "waits"].map(assumes_orders_alike), [false, true]);
 }

@@ -42,7 +42,7 @@ impl Waits {
             return Readiness::Ready;
         }
         let state = &mut *execution.state();
-        let can_go_on = (state.threads[thread].pending).is_some_and(|op| !state.is_blocked(&op));
+        let can_go_on = state.can_run(thread);
         let Some(stopped) = can_go_on.then(|| state.looping(thread)).flatten() else {
             return Readiness::Waits;
         };

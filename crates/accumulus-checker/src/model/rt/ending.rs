@@ -168,11 +168,7 @@ impl Execution {
 
     fn runnable(&self) -> Vec<ThreadId> {
         let state = self.state();
-        let can_run = |&it: &ThreadId| {
-            state.threads[it]
-                .pending
-                .is_some_and(|op| !state.is_blocked(&op))
-        };
+        let can_run = |&it: &ThreadId| state.can_run(it);
         state.threads.ids().filter(can_run).collect()
     }
 

@@ -406,6 +406,12 @@ impl State {
         self.threads[thread].pending.is_none()
     }
 
+    /// Whether `thread` has a next step, and that is not blocked.
+    #[inline]
+    pub(crate) fn can_run(&self, thread: ThreadId) -> bool {
+        (self.threads[thread].pending).is_some_and(|op| !self.is_blocked(&op))
+    }
+
     /// Whether the threads that are left may wait for ever.
     pub(super) fn has_only_detached(&self) -> bool {
         self.rules.allows_detached && self.has_ended(ThreadId::MAIN)

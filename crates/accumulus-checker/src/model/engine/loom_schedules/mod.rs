@@ -7,8 +7,8 @@
 //!
 //! It is no search in its own right, since it also leaves out all that loom leaves out. Where loom
 //! does what the memory model or std forbids, this does not follow, but it tries switches that
-//! such a run could lead loom to. A join that returns too early is [mended](ahead) instead. It gives
-//! up where loom does.
+//! such a run could lead loom to. It gives up where loom does. For a join that returns too early,
+//! see [`ahead`].
 
 mod ahead;
 mod clock;

@@ -125,20 +125,17 @@ impl<'a> Run<'a> {
         let (joiner, mut last, mut yields) = (self.current, joined.index(), 0);
         for _ in 0..=self.branches_left {
             let state = self.execution.state();
-            let can_run = |&it: &ThreadId| {
-                let op = state.threads.get(it).and_then(|it| it.pending);
-                op.is_some_and(|op| !state.is_blocked(&op))
-            };
             let has_yielded = state.threads[joined].yields > 0;
             yields += usize::from(has_yielded);
             if state.has_ended(joined) {
                 self.current = joiner;
                 return Ok(true);
-            } else if can_run(&joined) && !(has_yielded && yields > YIELDS_BEFORE_A_WAIT) {
+            } else if state.can_run(joined) && !(has_yielded && yields > YIELDS_BEFORE_A_WAIT) {
                 self.current = joined;
             } else {
-                let in_turn = (1..=MOST_THREADS).map(|it| (last + it) % MOST_THREADS);
-                let Some(next) = in_turn.map(ThreadId::new).find(can_run) else {
+                let count = state.threads.len();
+                let mut in_turn = (1..=count).map(|it| ThreadId::new((last + it) % count));
+                let Some(next) = in_turn.find(|&it| state.can_run(it)) else {
                     return Ok(false);
                 };
                 (self.current, last) = (next, next.index());
